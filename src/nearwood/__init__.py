@@ -1,0 +1,39 @@
+"""Nearest neighbours, trees, forests, SVM and naive Bayes: exact, fast and readable.
+
+Names are imported on first use, so that the command line loads only what its job needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nearwood.storage.model_file import load as load
+    from nearwood.storage.model_file import save as save
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    # Neighbours
+    # Trees and forests
+    # Kernel machines
+    # Linear machines and naive Bayes
+    # The whole job
+    # Model files
+    "storage.model_file": ["load", "save"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_SUBMODULES = ("datasets", "plot", "textbook")
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"nearwood.{name}")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'nearwood' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"nearwood.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

@@ -1,0 +1,13 @@
+"""The errors that a user can mend. Each message names the cause and the fix."""
+
+
+class InputError(ValueError):
+    """Data, a file or an option that nearwood cannot use."""
+
+
+class ParameterError(InputError, TypeError):
+    """A parameter of the wrong value or type; callers may catch it as either."""
+
+
+class ModelFileError(InputError):
+    """A file that is not a whole nearwood model."""
