@@ -1,0 +1,1 @@
+"""The models themselves: `fit` takes arrays and settings, and returns a record of arrays."""

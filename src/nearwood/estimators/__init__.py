@@ -1,0 +1,1 @@
+"""The models behind scikit-learn's interface: parameters in, fitted attributes out."""

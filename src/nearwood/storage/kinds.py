@@ -1,0 +1,37 @@
+"""The only classes that a model file can name. A kind's name never changes; its home may."""
+
+from functools import cache
+from importlib import import_module
+
+from nearwood.algorithms.records import Record
+from nearwood.errors import ModelFileError
+
+# Named as text, so that loading one family imports no other.
+HOMES = {
+    # Shared
+    "sparse_rows": "algorithms.matrices.SparseRows",
+    "frame_layout": "frames.FrameLayout",
+    "estimator": "estimators.saved.SavedEstimator",
+    "random_state": "estimators.saved.SavedRandomState",
+    # Neighbours
+    # Trees and forests
+    # Kernel machines
+    # Linear machines and naive Bayes
+    # Columns and text
+    # Pipelines
+}
+_KINDS = {f"nearwood.{home}": kind for kind, home in HOMES.items()}
+
+
+def kind_of(value: object) -> str | None:
+    """The saved name of this value's class, if it has one."""
+    return _KINDS.get(f"{type(value).__module__}.{type(value).__qualname__}")
+
+
+@cache
+def class_of(kind: str) -> type[Record]:
+    """The class with this saved name."""
+    if kind not in HOMES:
+        raise ModelFileError(f"it holds a part of unknown kind {kind[:50]!r}")
+    module, _, name = HOMES[kind].rpartition(".")
+    return getattr(import_module(f"nearwood.{module}"), name)
