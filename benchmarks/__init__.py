@@ -1,0 +1,1 @@
+"""nearwood against its peers: `python -m benchmarks [SUITE ...] [-k WORD]`."""
