@@ -1,0 +1,96 @@
+"""The `nearwood` command: finds a subcommand, and turns each failure into a message and a status.
+
+A subcommand is the click command named `command` in the module `nearwood.cli.<name>`, which is
+imported only when it runs.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from nearwood import __version__
+from nearwood.errors import InputError
+
+COMMANDS = {
+    "demo": "See the whole job on the bundled Iris flowers.",
+    "train": "Compare the five model families on a table, and save the best.",
+    "predict": "Answer for each row of a file with a saved model.",
+    "warmup": "Compile for this processor now, so that no later run waits.",
+}
+
+FAILED = 1
+INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE: 128 + the signal's number.
+PIPE_CLOSED = 141
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"nearwood.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group("nearwood", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="nearwood %(version)s")
+def _nearwood() -> None:
+    """From a table to a compared, saved model: neighbours, trees, forests, SVM and naive Bayes."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        with _nearwood.make_context("nearwood", list(arguments)) as context:
+            _nearwood.invoke(context)
+        sys.stdout.flush()  # A full disk or a closed pipe may show only now.
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as misuse:
+        misuse.show()
+        return misuse.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        return _fail("Interrupted.", INTERRUPTED)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        return PIPE_CLOSED
+    except InputError as fault:
+        return _fail(str(fault))
+    except OSError as fault:
+        return _fail(_describe(fault))
+    except MemoryError:
+        return _fail("Out of memory. Use fewer rows or columns, or a machine with more memory.")
+    return 0
+
+
+def main() -> NoReturn:
+    """The entry point of the `nearwood` script."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A label that the terminal cannot show is no failure.
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # Already reported; Python would report it again as it shuts down.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+def _describe(fault: OSError) -> str:
+    cause = fault.strerror or str(fault)
+    if fault.filename is None:
+        return f"{cause}."
+    return f"{fault.filename}: {cause}. Check the path, and that you may use it."
+
+
+def _fail(message: str, status: int = FAILED) -> int:
+    from nearwood.views.plain import printable
+
+    click.echo(f"nearwood: {printable(message)}", err=True)
+    return status
