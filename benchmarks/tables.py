@@ -8,7 +8,7 @@ import gzip
 import os
 import subprocess
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -51,6 +51,27 @@ def load(name: str) -> Table:
         np.savez(path, *SOURCES[name]())
     with np.load(path) as arrays:
         return Table(*arrays.values())
+
+
+def load_text(name: str, *, tfidf: bool = False, two_classes: bool = False) -> Table:
+    """One of `TEXTS` as sparse word counts, or as tf-idf rows of length 1.
+
+    With `two_classes`, the task is to tell the odd classes from the even ones.
+    """
+    from scipy import sparse
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+    words_path, labels_path = FOLDER / "text" / f"{name}.npz", FOLDER / "text" / f"{name}.npy"
+    if not labels_path.exists():
+        texts, labels = zip(*TEXTS[name](), strict=True)
+        words_path.parent.mkdir(parents=True, exist_ok=True)
+        sparse.save_npz(words_path, CountVectorizer().fit_transform(texts), compressed=False)
+        np.save(labels_path, np.unique(labels, return_inverse=True)[1])
+    y = np.load(labels_path)
+    table = split(sparse.load_npz(words_path), y % 2 if two_classes else y)
+    if tfidf:
+        table = table.with_features(TfidfTransformer().fit(table.X).transform)
+    return table.with_features(lambda X: X.sorted_indices())
 
 
 def split(X: Any, y: Any) -> Table:
@@ -124,6 +145,22 @@ def _synth() -> Table:
     return split(X.astype(np.float32), y)
 
 
+def _fortunes() -> Iterator[tuple[str, str]]:
+    """14,000 sayings and jokes, each labelled with the name of its file."""
+    for path in sorted((debian_files("fortunes") / "usr/share/games/fortunes").iterdir()):
+        if not path.suffix and len(texts := path.read_text("utf-8").split("\n%\n")) >= 50:
+            yield from ((text, path.name) for text in texts if text.strip())
+
+
+def _glosses() -> Iterator[tuple[str, str]]:
+    """Princeton WordNet's 118,000 definitions, each labelled with one of 45 fields of meaning."""
+    for path in sorted((debian_files("wordnet-base") / "usr/share/wordnet").glob("data.*")):
+        for line in path.read_text("utf-8").splitlines():
+            if line[0].isdigit():
+                yield line.partition(" | ")[2], line.split()[1]
+
+
+TEXTS = {"fortunes": _fortunes, "glosses": _glosses}
 SOURCES: dict[str, Callable[[], Table]] = {
     "fashion": _fashion,
     "letter": lambda: _from_frame(r_frame("mlbench", "LetterRecognition"), "lettr"),
