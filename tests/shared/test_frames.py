@@ -1,0 +1,58 @@
+"""Data frames of either library become the same numbers and codes."""
+
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from nearwood.frames import find_layout
+
+nan = np.nan
+both = pytest.mark.parametrize("Frame", [pd.DataFrame, pl.DataFrame])
+
+
+@both
+def test_levels_missing_cells_and_unseen_values(Frame):
+    layout = find_layout(Frame({"town": ["b", None, "a"], "size": [1.5, 2.0, None]}))
+    assert layout.levels == (("a", "b"), None)
+    found = layout.encode(Frame({"town": ["new", "a", None, "b"], "size": [None, 1, 2, 3]}))
+    assert_array_equal(found, [[2, nan], [0, 1], [nan, 2], [1, 3]])
+
+
+@both
+def test_a_frame_of_numbers_needs_no_layout(Frame):
+    assert find_layout(Frame({"a": [1, 2], "b": [True, False]})) is None
+
+
+@both
+def test_dates_are_numbers(Frame):
+    frame = Frame({"when": [datetime(1970, 1, 2), None]})
+    assert_array_equal(find_layout(frame).encode(frame), [[86_400e6], [nan]])
+
+
+def test_categories_match_by_value_across_libraries_and_code_orders():
+    fitted = pd.DataFrame(
+        {"c": pd.Categorical(["x", "y"], ["y", "z", "x"]), "n": pd.Categorical([7, 2])}
+    )
+    layout = find_layout(fitted)
+    other = pl.DataFrame(
+        {"c": pl.Series(["y", "z", "x"], dtype=pl.Categorical), "n": [2.0, nan, 7.0]}
+    )
+    assert_array_equal(layout.encode(other), [[1, 0], [2, nan], [0, 1]])
+
+
+def test_nullable_numbers():
+    frame = pd.DataFrame(
+        {"a": pd.array([1, None], "Int64"), "b": pd.array([None, True], "boolean"), "c": ["x", "x"]}
+    )
+    assert_array_equal(find_layout(frame).encode(frame), [[1, nan, 0], [nan, 1, 0]])
+
+
+@both
+def test_text_in_a_column_of_numbers_is_named(Frame):
+    layout = find_layout(Frame({"town": ["a"], "size": [1.0]}))
+    with pytest.raises(ValueError, match="'size' should hold numbers"):
+        layout.encode(Frame({"town": ["a"], "size": ["big"]}))
