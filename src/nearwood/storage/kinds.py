@@ -18,6 +18,10 @@ HOMES = {
     # Kernel machines
     # Linear machines and naive Bayes
     # Columns and text
+    "guess": "workflow.guesses.Guess",
+    "column": "workflow.columns.column.Column",
+    "schema": "workflow.columns.schema.Schema",
+    "vocabulary": "workflow.text.Vocabulary",
     # Pipelines
 }
 _KINDS = {f"nearwood.{home}": kind for kind, home in HOMES.items()}

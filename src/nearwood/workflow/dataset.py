@@ -55,9 +55,7 @@ class Dataset:
     @property
     def has_target(self) -> NDArray[np.bool_]:
         """Which rows have a target."""
-        if self.y is None:
-            return np.zeros(len(self), bool)
-        return ~np.isnan(self.y) if self.y.dtype.kind == "f" else self.y != NO_CLASS
+        return np.zeros(len(self), bool) if self.y is None else is_known(self.y)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -86,3 +84,8 @@ class Dataset:
             features=tuple(self.features[j] for j in kept),
             texts={name: texts for name, texts in self.texts.items() if name not in columns},
         )
+
+
+def is_known(y: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which entries of a target are not gaps."""
+    return ~np.isnan(y) if y.dtype.kind == "f" else y != NO_CLASS

@@ -1,0 +1,88 @@
+"""Bytes in any encoding, as blocks of whole UTF-8 lines that end in a line feed."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import charset_normalizer
+
+from nearwood.errors import InputError
+from nearwood.workflow.guesses import Guess, quoted
+from nearwood.workflow.reading.limits import MAX_LINE_BYTES, require_within
+
+BLOCK_BYTES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Text:
+    """An open text file. `head` is a copy of its first block."""
+
+    origin: str
+    head: bytes
+    blocks: Iterator[bytes]
+    guess: Guess
+
+    def numbered_blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Each block, after the number of its first line."""
+        line = 1
+        for block in self.blocks:
+            yield line, block
+            line += block.count(b"\n")
+
+
+def open_text(start: bytes, stream: IO[bytes], origin: str, encoding: str | None) -> Text:
+    """Decode a stream, of which `start` has been read already."""
+    encoding = encoding or _guess_encoding(start, origin)
+    try:
+        "".encode(encoding)  # Refuses codecs that are not for text, such as "hex".
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {quoted(encoding)} is unknown. Try utf-8, utf-16, cp1252 or cp874."
+        ) from None
+    encoding = codecs.lookup(encoding).name
+    blocks = _decode(start, stream, origin, encoding)
+    head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+
+    def all_blocks() -> Iterator[bytes]:
+        yield head
+        yield from blocks
+
+    return Text(origin, head, all_blocks(), Guess("file", f"Encoding: {encoding}", "--encoding"))
+
+
+def _guess_encoding(start: bytes, origin: str) -> str:
+    end = len(start)
+    while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
+        end -= 4  # A sample that stops inside a character would rule out the right encoding.
+    match = charset_normalizer.from_bytes(start[:end]).best()
+    if match is None:
+        raise InputError(
+            f"{origin} does not look like text or any other table. If it is text, name its "
+            "encoding with --encoding."
+        )
+    return "utf-8" if match.encoding == "ascii" else match.encoding
+
+
+def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    rest, line = b"", 1
+    while chunk:
+        following = stream.read(BLOCK_BYTES)
+        try:
+            block = rest + decoder.decode(chunk, final=not following).encode()
+        except UnicodeError as error:
+            line += chunk.count(b"\n", 0, getattr(error, "start", 0))
+            raise InputError(
+                f"{origin}, line {line} is not {encoding} text. Name the file's encoding, as in "
+                "--encoding cp1252."
+            ) from None
+        if not following:  # DOS programs end a file with Ctrl-Z.
+            block = block.removesuffix(b"\x1a").removesuffix(b"\n") + b"\n"
+        end = block.rfind(b"\n") + 1
+        rest, chunk = block[end:], following
+        line += block.count(b"\n")
+        require_within(len(rest), MAX_LINE_BYTES, f"{origin}, line {line}", "bytes", "Shorten it")
+        if end:
+            yield block[:end]
