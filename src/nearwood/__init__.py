@@ -17,6 +17,13 @@ _HOMES = {
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes
+    "estimators.bayes": [
+        "BernoulliNB",
+        "CategoricalNB",
+        "ComplementNB",
+        "GaussianNB",
+        "MultinomialNB",
+    ],
     # The whole job
     # Model files
     "storage.model_file": ["load", "save"],

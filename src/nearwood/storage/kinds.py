@@ -17,6 +17,10 @@ HOMES = {
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes
+    "naive_bayes": "algorithms.bayes.model.NaiveBayes",
+    "bayes_settings": "algorithms.bayes.settings.Settings",
+    "bayes_moments": "algorithms.bayes.numbers.Moments",
+    "bayes_levels": "algorithms.bayes.levels.LevelCounts",
     # Columns and text
     "guess": "workflow.guesses.Guess",
     "column": "workflow.columns.column.Column",

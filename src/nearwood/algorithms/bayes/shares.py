@@ -1,0 +1,64 @@
+"""Smoothed shares of counts, in logarithms, that stay right when the smoothing is zero.
+
+A count of 0 with alpha = 0 has probability 0, and a row may meet such a zero in every class. So a
+share is kept as its limit for small alpha, coefficient * alpha**order: the classes with the lowest
+total order take all the probability, and their coefficients divide it among them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.additive import TILE_ROWS, Scorer, Term
+from nearwood.algorithms.matrices import Matrix
+
+Table = NDArray[np.float64]
+
+
+class LogShares(NamedTuple):
+    """The logarithm of each coefficient, and each order; None if every order is 0."""
+
+    logs: Table
+    orders: Table | None
+
+    def limit(self) -> Table:
+        """The logarithm of each share itself."""
+        if self.orders is None:
+            return self.logs
+        return np.where(self.orders == 0, self.logs, np.copysign(np.inf, -self.orders))
+
+
+def log_shares(
+    counts: Table, alpha: float | Table, totals: Table, n_options: int | NDArray[np.int64]
+) -> LogShares:
+    """(counts + alpha) / totals, where each total is the sum of `n_options` smoothed counts."""
+    shares, orders = counts + alpha, None
+    if not np.all(alpha) and (zero := shares == 0).any():
+        shares[zero] = 1
+        orders = (zero & (totals > 0)).astype(np.float64)
+        totals = np.where(totals > 0, totals, n_options)  # With no counts at all, options tie.
+    np.log(shares, out=shares)
+    shares -= np.log(totals)
+    return LogShares(shares, orders)
+
+
+class LimitScorer(Scorer):
+    """Scores coefficients, and rules out each class whose order is not the lowest of its row."""
+
+    def __init__(
+        self, terms: Sequence[Term], bias: Table, orders: Scorer, inputs_used: Sequence[int]
+    ) -> None:
+        super().__init__(terms, bias)
+        self._orders, self._inputs_used = orders, inputs_used
+        self._order_bias = np.where(bias > -np.inf, orders.bias, np.inf)[:, None]
+
+    def add_terms(self, inputs: Sequence[Matrix], start: int, stop: int) -> Table:
+        scores = super().add_terms(inputs, start, stop)
+        orders = self._orders.add_terms([inputs[i] for i in self._inputs_used], start, stop)
+        with np.errstate(invalid="ignore"):  # A cell that is not finite is reported later.
+            orders = orders.reshape(-1, len(self.bias), TILE_ROWS) + self._order_bias
+            lowest = orders.min(axis=1, keepdims=True)
+            scores[(orders > lowest + 1e-12 * np.abs(lowest)).reshape(-1)] = -np.inf
+        return scores
