@@ -17,6 +17,8 @@ _HOMES = {
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes
+    "estimators.mixed_bayes": ["MixedNB"],
+    "estimators.linear_svm": ["LinearSVC", "LinearSVR"],
     "estimators.bayes": [
         "BernoulliNB",
         "CategoricalNB",

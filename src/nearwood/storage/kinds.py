@@ -17,6 +17,7 @@ HOMES = {
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes
+    "linear_machine": "algorithms.svm.linear.model.LinearMachine",
     "naive_bayes": "algorithms.bayes.model.NaiveBayes",
     "bayes_settings": "algorithms.bayes.settings.Settings",
     "bayes_moments": "algorithms.bayes.numbers.Moments",

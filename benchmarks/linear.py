@@ -1,0 +1,43 @@
+"""LinearSVC and LinearSVR, on standardised tables and on real text as tf-idf."""
+
+from functools import partial
+from typing import Any
+
+from benchmarks.harness import Case, same_class
+from benchmarks.tables import Table, load, load_text
+
+
+def numbers(name: str, rows: int | None = None) -> Table:
+    return load(name).head(rows).standardised()
+
+
+def graded(table: Table) -> Table:
+    return table._replace(y=table.y.astype(float), y_test=table.y_test.astype(float))
+
+
+def case(name: str, words: str, table: Any, **parameters: Any) -> Case:
+    settings = "".join(f", {key}={value}" for key, value in parameters.items())
+    contenders = same_class(name, "sklearn", random_state=0, **parameters)
+    return Case(f"{name}, {words}{settings}", table, contenders)
+
+
+fortunes = partial(load_text, "fortunes", tfidf=True)
+glosses = partial(load_text, "glosses", tfidf=True)
+classify, regress = partial(case, "LinearSVC"), partial(case, "LinearSVR")
+CASES = [
+    *(classify(name, partial(numbers, name)) for name in ("spam", "letter", "shuttle", "synth")),
+    classify("fashion 1,000", partial(numbers, "fashion", 1000)),
+    classify("spam", partial(numbers, "spam"), loss="hinge"),
+    classify("spam", partial(numbers, "spam"), penalty="l1"),
+    classify("satellite", partial(numbers, "satellite"), multi_class="crammer_singer"),
+    classify("text of fortunes, 36 classes", fortunes),
+    classify("text of glosses, 45 classes", glosses),
+    classify("text of fortunes, two classes", partial(fortunes, two_classes=True)),
+    classify("text of glosses, two classes", partial(glosses, two_classes=True)),
+    classify("counts of glosses, two classes", partial(load_text, "glosses", two_classes=True)),
+    classify("text of glosses, two classes", partial(glosses, two_classes=True), loss="hinge"),
+    classify("text of glosses, two classes", partial(glosses, two_classes=True), penalty="l1"),
+    regress("diamonds", partial(numbers, "diamonds")),
+    regress("diamonds", partial(numbers, "diamonds"), loss="squared_epsilon_insensitive"),
+    regress("text of glosses", lambda: graded(glosses(two_classes=True))),
+]

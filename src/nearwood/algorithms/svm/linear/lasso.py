@@ -1,0 +1,150 @@
+"""The penalty sum_j |w_j|, which sets many coefficients to exactly 0: proximal Newton.
+
+Each step minimises the penalty plus a quadratic model of the loss, g . d + |A d|**2 / 2, one
+coefficient at a time (Yuan, Ho and Lin, 2012). With many columns, A is the elastic rows of X. With
+few, it is a square root of their Gram matrix, and the non-zero coefficients are then solved for
+together, since correlated columns would otherwise take countless sweeps.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import SparseRows, from_scipy
+from nearwood.algorithms.svm.linear.curvature import Gram, solve_scaled
+from nearwood.algorithms.svm.linear.losses import Problem, Solution, Task
+from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
+from nearwood.algorithms.svm.linear.springs import RowSprings
+from nearwood.algorithms.svm.linear.strategy import newton_passes
+from nearwood.runtime.buffers import aligned_zeros
+from nearwood.runtime.jit import Compiled, kernel
+from nearwood.runtime.simd import get_lane, pointer, pointers, splat
+from nearwood.runtime.threads import check_interrupt, each
+
+
+def solve_all(
+    task: Task, problems: Sequence[Problem], threads: int, finished: Callable[[], None]
+) -> list[Solution]:
+    """Minimise each problem."""
+    columns = None if newton_passes(task.rows) < 100 else _columns_of(task.rows)
+
+    def solve(problem: Problem) -> Solution:
+        solution = _minimise(task, problem, columns, threads)
+        finished()
+        return solution
+
+    return each(solve, problems, threads)
+
+
+def _minimise(task: Task, problem: Problem, columns: SparseRows | None, threads: int) -> Solution:
+    w, gram = np.zeros(task.rows.size), Gram(task.rows, threads)
+    springs = RowSprings(task, problem, Solution(w, 0, False), gram, threads)
+    state, (loss, _, n_crossed), step = springs.state, springs.assess(), 0.0
+    for iteration in range(1, task.max_iter + 1):
+        force, objective = springs.force(), np.abs(w).sum() + loss
+        allowed = task.allowed_gap(objective, springs.first_loss)
+        # Pulls shrunk until no column's force is over 1 give a lower bound. That gap is linear in
+        # the error of w, where the objective's is quadratic, so it is given the plain tolerance.
+        shrink = 1 / max(1.0, np.abs(force).max())
+        if (1 - shrink) ** 2 * loss + np.abs(w).sum() - shrink * (w @ force) <= 100 * allowed:
+            return Solution(w, iteration, True)
+        if columns is None:
+            goal = _step_with_matrix(2 * gram.at(state.elastic), force, w)
+        else:
+            goal = _step_with_columns(columns, 2 * state.elastic, force, w)
+        gain = force @ (goal - w) + np.abs(w).sum() - np.abs(goal).sum()
+        if columns is None and n_crossed == 0 and step == 1 and gain <= 1e-6 * allowed:
+            return Solution(w, iteration, True)  # As in `newton`: it has landed.
+        springs.aim(goal - w)
+        springs.move(step := 1.0)
+        trial, (loss, _, n_crossed) = goal, springs.assess()
+        while np.abs(trial).sum() + loss > objective * (1 + 1e-14) - 0.01 * step * gain:
+            if (step := step / 2) < 1e-30:
+                return Solution(w, iteration, False)
+            springs.move(-step)
+            trial, (loss, _, n_crossed) = w + step * (goal - w), springs.assess()
+        w = trial
+    return Solution(w, task.max_iter, False)
+
+
+def _columns_of(rows: Rows) -> SparseRows:
+    """The transpose, with the constant column and the zeros after it."""
+    from scipy import sparse
+
+    if rows.is_sparse:
+        X = SparseRows(rows.values, rows.columns, rows.starts, rows.width).to_scipy()
+    else:
+        X = sparse.csr_array(rows.values.reshape(rows.n_rows, rows.width))
+    last = np.zeros((rows.size - rows.width, rows.n_rows))
+    last[0] = rows.constant
+    return from_scipy(sparse.vstack([X.T.tocsr(), sparse.csr_array(last)], format="csr"))
+
+
+def _step_with_columns(columns: SparseRows, weights: Vector, force: Vector, w: Vector) -> Vector:
+    """Only the columns that are in use, or whose force could bring them in, take part."""
+    used, goal = np.flatnonzero((w != 0) | (np.abs(force) > 1)), w.copy()
+    part = columns[used]
+    values = part.values * np.sqrt(weights)[part.columns]
+    kept = values != 0
+    starts = np.concatenate([[0], np.cumsum(kept)])[part.starts]
+    roots = Rows.of(SparseRows(values[kept], part.columns[kept], starts, part.n_columns), 0.0)
+    goal[used] = _sweep_until(roots, force[used], w[used], 1e-3, 200)
+    return goal
+
+
+def _step_with_matrix(hessian: Vector, force: Vector, w: Vector) -> Vector:
+    scales = np.sqrt(np.maximum(hessian.diagonal(), 0))
+    scales[scales == 0] = 1
+    sizes, axes = np.linalg.eigh(hessian / scales / scales[:, None])
+    roots = scales[:, None] * axes * np.sqrt(np.maximum(sizes, 1e-13))
+    goal = _sweep_until(Rows.of(np.ascontiguousarray(roots), 0.0), force, w, 1e-6, 50)
+    hessian = roots @ roots.T
+    # With the signs fixed the model is quadratic. Go to its minimum, dropping any that reach 0.
+    while len(used := np.flatnonzero(goal)):
+        check_interrupt()
+        slope = hessian[used] @ (goal - w) - force[used] + np.sign(goal[used])
+        change = solve_scaled(hessian[np.ix_(used, used)], -slope)
+        reach = np.where(change * goal[used] < 0, -goal[used] / change, np.inf)
+        goal[used] += min(1.0, reach.min()) * change
+        if not reach.min() < 1:
+            break
+        goal[used[reach.argmin()]] = 0
+    return goal
+
+
+def _sweep_until(roots: Rows, force: Vector, w: Vector, fall: float, most: int) -> Vector:
+    """Sweep until a sweep gains under `fall` of the first. `roots` are the columns of A."""
+    goal, image = w.copy(), aligned_zeros(roots.size, np.float64)
+    lengths, sweep, first_gain = roots.squared_lengths(), _sweeper(roots.is_sparse), 0.0
+    orders = np.random.default_rng(0)
+    for _ in range(most):
+        check_interrupt()
+        gain = sweep(roots, lengths, force, orders.permutation(len(w)), goal, image)
+        first_gain = first_gain or gain
+        if gain <= fall * first_gain:
+            break
+    return goal
+
+
+@cache
+def _sweeper(is_sparse: bool) -> Compiled:
+    dot, add, _ = layout(is_sparse, 1)
+
+    @kernel
+    def sweep(
+        roots: Rows, lengths: NDArray, force: NDArray, order: NDArray, w: NDArray, image: NDArray
+    ) -> float:
+        """Give each coefficient its best value, keeping image = A (w - the first w)."""
+        columns, gain = pointers(roots), 0.0
+        for j in order:
+            felt = force[j] - get_lane(dot(columns, j, pointer(image)), 0) + lengths[j] * w[j]
+            new = (felt - min(1.0, max(-1.0, felt))) / lengths[j] if lengths[j] else 0.0
+            if new != w[j]:
+                add(columns, j, splat(new - w[j], 1), pointer(image))
+                gain += lengths[j] * (new - w[j]) ** 2
+                w[j] = new
+        return gain
+
+    return sweep

@@ -1,0 +1,109 @@
+"""Newton's method, on a loss whose corners are rounded into springs.
+
+A squared loss is a spring already: it is quadratic in pieces, so a few steps reach its minimum
+exactly. A hinge is replaced by a stiff spring, anchored so that it starts with the row's last pull.
+Solving, anchoring again and stiffening is the augmented Lagrangian method, which converges to the
+hinge's own minimum without the springs having to become rigid.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nearwood.algorithms.svm.linear.losses import Solution, Task
+from nearwood.algorithms.svm.linear.rows import Vector
+from nearwood.runtime.threads import check_interrupt
+
+_FLAT = 1e-15  # A gain of less than this share of the objective is lost in rounding.
+
+
+class Assessment(NamedTuple):
+    loss: float
+    gap: float  #: The rows' part of the duality gap.
+    n_crossed: float  #: Rows that have passed to another piece of their loss.
+
+
+class Springs(Protocol):
+    """The rounded loss of all rows, at scores that follow w."""
+
+    first_loss: float  #: At w = 0.
+    is_rounded: bool  #: Whether the springs only stand in for the loss.
+    is_exact: bool  #: Whether `solve` is.
+
+    def assess(self) -> Assessment:
+        """Find the pulls at the present scores."""
+
+    def force(self) -> Vector:
+        """sum_i cost_i * pull_i * x_i."""
+
+    def solve(self, gradient: Vector) -> Vector:
+        """Newton's direction."""
+
+    def aim(self, direction: Vector) -> None:
+        """Choose the line for `slopes` and `move`."""
+
+    def slopes(self, step: float) -> tuple[float, float]:
+        """The first two derivatives of the loss along the line."""
+
+    def move(self, step: float) -> None:
+        """Go along the line."""
+
+    def stiffen(self) -> None:
+        """Anchor each spring at its present pull, and make it stiffer."""
+
+
+def minimise(task: Task, springs: Springs, w: Vector, n_done: int = 0) -> Solution:
+    """Carry on from w, at which `springs` stand, after `n_done` iterations of another solver."""
+    step, gain = 0.0, math.inf
+    for iteration in range(n_done + 1, task.max_iter + 1):
+        check_interrupt()
+        loss, gap, n_crossed = springs.assess()
+        if springs.is_rounded and gain < 0.1 * gap:
+            objective = w @ w / 2 + loss
+            if gap > 0.5 * task.allowed_gap(objective, springs.first_loss):
+                springs.stiffen()
+                step, (loss, gap, n_crossed) = 0.0, springs.assess()
+        gradient, objective = w - springs.force(), w @ w / 2 + loss
+        allowed = task.allowed_gap(objective, springs.first_loss)
+        if gap + gradient @ gradient / 2 <= allowed and not springs.is_exact:
+            return Solution(w, iteration, True)
+        direction = springs.solve(gradient)
+        gain = -(gradient @ direction)
+        if not math.isfinite(gain):
+            return Solution(w, iteration, False)
+        # In large units, rounding keeps the gradient long even at the minimum. But a whole step
+        # that takes no row to another piece has landed on it.
+        landed = n_crossed == 0 and abs(step - 1) < 0.01 and gap + gain <= allowed
+        flat = gain <= _FLAT * objective
+        bounded = gap + gradient @ gradient / 2 <= allowed
+        if springs.is_exact and (bounded or landed or (flat and gap <= allowed)):
+            polished = w + direction if gain <= allowed and not springs.is_rounded else w
+            return Solution(polished, iteration, True)
+        if gain > 0:
+            springs.aim(direction)
+            step = search_line(springs.slopes, w @ direction, direction @ direction, gain)
+            springs.move(step)
+            w = w + step * direction
+    return Solution(w, task.max_iter, False)
+
+
+def search_line(
+    slopes: Callable[[float], tuple[float, float]], along: float, length: float, gain: float
+) -> float:
+    """The step at which the objective's slope, which starts at -gain, is nearly 0.
+
+    The penalty's slope is along + step * length. Newton's guesses are kept inside a bracket.
+    """
+    step, low, high = 1.0, 0.0, math.inf
+    for _ in range(60):
+        slope, curvature = slopes(step)
+        slope += along + step * length
+        if abs(slope) <= 0.02 * gain or high - low <= 1e-9 * low:
+            return step
+        low, high = (step, high) if slope < 0 else (low, step)
+        step -= slope / (curvature + length)
+        if not low < step < high:
+            step = high / 8 if low == 0 else np.sqrt(low * min(high, 64 * low))
+    return low
