@@ -14,6 +14,12 @@ __version__ = "0.1.0"
 
 _HOMES = {
     # Neighbours
+    "estimators.neighbors.nearest": [
+        "KNeighborsClassifier",
+        "KNeighborsRegressor",
+        "NearestNeighbors",
+    ],
+    "estimators.neighbors.radius": ["RadiusNeighborsClassifier", "RadiusNeighborsRegressor"],
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes

@@ -14,6 +14,8 @@ HOMES = {
     "estimator": "estimators.saved.SavedEstimator",
     "random_state": "estimators.saved.SavedRandomState",
     # Neighbours
+    "neighbors": "algorithms.neighbors.model.NeighborsModel",
+    "neighbors_metric": "algorithms.neighbors.metrics.Metric",
     # Trees and forests
     # Kernel machines
     # Linear machines and naive Bayes

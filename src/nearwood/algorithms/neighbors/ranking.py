@@ -1,0 +1,154 @@
+"""Measuring rows exactly, and ranking them: by distance, and then by position in the table."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.runtime.jit import Compiled, inlined, kernel
+from nearwood.runtime.simd import Memory, at
+
+NO_ROW = 2**62  # In a place that is not yet filled: it loses every tie.
+
+
+class Neighbors(NamedTuple):
+    """The k nearest rows of each query, nearest first: two arrays of shape (queries, k)."""
+
+    distances: NDArray[np.float64]
+    rows: NDArray[np.int64]
+
+    def owners(self) -> NDArray[np.int64]:
+        """The query of each neighbour, in flat order."""
+        return np.arange(len(self.rows)).repeat(self.rows.shape[1])
+
+    @property
+    def n_queries(self) -> int:
+        return len(self.rows)
+
+
+class Neighborhoods(NamedTuple):
+    """Any number of rows for each query: query i has those from starts[i] to starts[i + 1]."""
+
+    distances: NDArray[np.float64]
+    rows: NDArray[np.int64]
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, owners: NDArray[Any], rows: Any, distances: Any, n_queries: int) -> "Neighborhoods":
+        """From pairs that are in order of their query."""
+        starts = np.searchsorted(owners, np.arange(n_queries + 1))
+        return cls(distances, rows.astype(np.int64, copy=False), starts)
+
+    def owners(self) -> NDArray[np.int64]:
+        """The query of each neighbour."""
+        return np.arange(self.n_queries).repeat(np.diff(self.starts))
+
+    @property
+    def n_queries(self) -> int:
+        return len(self.starts) - 1
+
+    def only(self, kept: NDArray[np.bool_]) -> "Neighborhoods":
+        """The neighbours that a mask picks."""
+        return self.of(self.owners()[kept], self.rows[kept], self.distances[kept], self.n_queries)
+
+    def nearest_first(self) -> "Neighborhoods":
+        """Each query's rows by distance, keeping their order in a tie."""
+        order = np.lexsort((self.distances, self.owners()))
+        return Neighborhoods(self.distances[order], self.rows[order], self.starts)
+
+    def split(self, values: NDArray[Any]) -> NDArray[np.object_]:
+        """A value for each neighbour, as one array for each query."""
+        starts = self.starts.tolist()
+        parts = (values[start:stop] for start, stop in zip(starts, starts[1:], strict=False))
+        return np.fromiter(parts, object, self.n_queries)
+
+
+def empty_neighbors(n_queries: int, k: int) -> Neighbors:
+    """Room for an answer."""
+    return Neighbors(np.empty((n_queries, k)), np.empty((n_queries, k), np.int64))
+
+
+@cache
+def tabulator(measure: Compiled) -> Compiled:
+    """A kernel that sets table[i, row] to the distance of Q[first + i], for rows in a range."""
+
+    @kernel
+    def tabulate(
+        X: Any, Q: Any, weights: Memory, p: float, first: int, table: Memory, start: int, stop: int
+    ) -> None:
+        for block in range(start, stop, 64):  # The rows stay in the cache for all the queries.
+            for i in range(len(table)):
+                distances = at(table, i * table.shape[1])
+                for row in range(block, min(block + 64, stop)):
+                    distances[row] = measure(X, row, Q, first + i, weights, p)
+
+    return tabulate
+
+
+@cache
+def pair_measurer(measure: Compiled) -> Compiled:
+    """A kernel that sets distances[i] to the distance from Q[queries[i]] to X[rows[i]]."""
+
+    @kernel
+    def measure_pairs(
+        X: Any, Q: Any, weights: Memory, p: float, queries: Memory, rows: Memory, distances: Memory
+    ) -> None:
+        for i in range(len(distances)):
+            distances[i] = measure(X, np.int64(rows[i]), Q, np.int64(queries[i]), weights, p)
+
+    return measure_pairs
+
+
+@inlined
+def _clear(distances: Memory, rows: Memory, k: int) -> None:
+    for place in range(k):
+        distances[place], rows[place] = np.inf, NO_ROW
+
+
+@inlined
+def _insert(distances: Memory, rows: Memory, k: int, distance: float, row: int) -> None:
+    """Offer a row to a sorted list of the k best."""
+    place = k
+    while place and (
+        (distance < distances[place - 1])
+        | ((distance == distances[place - 1]) & (row < rows[place - 1]))
+    ):
+        if place < k:
+            distances[place], rows[place] = distances[place - 1], rows[place - 1]
+        place -= 1
+    if place < k:
+        distances[place], rows[place] = distance, row
+
+
+@kernel
+def rank_table(table: Memory, first: int, distances: Memory, rows: Memory) -> None:
+    """Rank each row of a table of distances, as the answer of query `first` and those after."""
+    k, n_rows = rows.shape[1], table.shape[1]
+    for i in range(len(table)):
+        best, best_rows = at(distances, (first + i) * k), at(rows, (first + i) * k)
+        _clear(best, best_rows, k)
+        measured, worst = at(table, i * n_rows), np.inf
+        for row in range(n_rows):
+            if measured[row] < worst or row < k:
+                distance = measured[row] if measured[row] < np.inf else np.inf  # NaN comes last.
+                _insert(best, best_rows, k, distance, row)
+                worst = best[k - 1]
+
+
+@kernel
+def rank_pairs(
+    served: Memory,
+    queries: Memory,
+    candidates: Memory,
+    measured: Memory,
+    distances: Memory,
+    rows: Memory,
+) -> None:
+    """Rank measured pairs, in any order, as the answers of the queries in `served`."""
+    k = rows.shape[1]
+    for i in range(len(served)):
+        _clear(at(distances, served[i] * k), at(rows, served[i] * k), k)
+    for i in range(len(measured)):
+        start, distance = queries[i] * k, measured[i] if measured[i] < np.inf else np.inf
+        _insert(at(distances, start), at(rows, start), k, distance, np.int64(candidates[i]))

@@ -1,0 +1,65 @@
+"""Search with no index: tabulate the distance to every row, a few queries at a time."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.neighbors.ranking import (
+    Neighborhoods,
+    Neighbors,
+    empty_neighbors,
+    rank_table,
+)
+from nearwood.runtime.threads import blocks, each
+
+_TABLE_CELLS = 1 << 17
+
+
+def is_too_many_to_insert(k: int, n_rows: int) -> bool:
+    """Whether sorting every row beats keeping a sorted list of k, which costs about k * k."""
+    return k > 256 and k * k > 100 * n_rows
+
+
+class Scan(ABC):
+    """Brute force on a subclass's `tabulate`."""
+
+    n_rows: int
+    #: Queries that share a pass over the rows, however large their table then is.
+    least_queries = 1
+
+    @abstractmethod
+    def tabulate(self, Q: Any, start: int, stop: int, threads: int) -> NDArray[np.float64]:
+        """The distance from each query in a range to each row."""
+
+    def nearest(self, Q: Any, k: int, threads: int) -> Neighbors:
+        """The k nearest rows of each query."""
+        found = empty_neighbors(len(Q), k)
+
+        def rank(table: NDArray[np.float64], start: int, stop: int) -> None:
+            if is_too_many_to_insert(k, self.n_rows):
+                found.rows[start:stop] = rows = np.argsort(table, kind="stable")[:, :k]
+                found.distances[start:stop] = np.take_along_axis(table, rows, 1)
+            else:
+                rank_table(table, start, *found)
+
+        self._each_table(rank, Q, threads)
+        return found
+
+    def within(self, Q: Any, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
+        """The rows that are no farther from each query than its radius, in the table's order."""
+
+        def pick(table: NDArray[np.float64], start: int, stop: int) -> tuple[Any, Any, Any]:
+            cells = np.flatnonzero(table <= radii[start:stop, None])
+            queries, rows = np.divmod(cells, self.n_rows)
+            return queries + start, rows, table.take(cells)
+
+        parts = zip(*self._each_table(pick, Q, threads), strict=True)
+        owners, rows, distances = map(np.concatenate, parts)
+        return Neighborhoods.of(owners, rows, distances, len(Q))
+
+    def _each_table(self, use: Any, Q: Any, threads: int) -> list[Any]:
+        ranges = blocks(len(Q), max(self.least_queries, _TABLE_CELLS // self.n_rows))
+        inner = 1 if len(ranges) >= threads else threads
+        return each(lambda part: use(self.tabulate(Q, *part, inner), *part), ranges, threads)

@@ -1,0 +1,108 @@
+"""One face for every search: checks the queries, and hands them to what suits the metric."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import Matrix, SparseRows, require_finite
+from nearwood.algorithms.neighbors.dense import DenseSearch
+from nearwood.algorithms.neighbors.given import (
+    FunctionScan,
+    Precomputed,
+    SciPyScan,
+    require_distances,
+)
+from nearwood.algorithms.neighbors.metrics import TAKE_MISSING, Metric
+from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.neighbors.scan import Scan
+from nearwood.algorithms.neighbors.sparse import SparseSearch, to_sparse
+from nearwood.errors import InputError
+from nearwood.runtime.threads import blocks, run_in_blocks
+
+_DENSE_CELLS = 1 << 23  # Sparse queries of a dense table are filled in so many cells at a time.
+_CHECKED_CELLS = 1 << 18
+
+
+def check_rows(X: Matrix, metric: Metric, threads: int) -> bool:
+    """Refuse values that the metric cannot take, and say whether any is missing."""
+    values = X.values if isinstance(X, SparseRows) else X.reshape(-1)
+    is_finite = run_in_blocks(
+        lambda start, stop: np.isfinite(values[start:stop]).all(),
+        n_rows=len(values),
+        block_rows=_CHECKED_CELLS,
+        threads=threads if len(values) > 4 * _CHECKED_CELLS else 1,
+    )
+    if not all(is_finite):
+        allowed = metric.name in TAKE_MISSING and not isinstance(X, SparseRows)
+        require_finite(X, allow_missing=allowed, threads=threads)
+    if metric.name == "precomputed":
+        require_distances(X)
+    return not all(is_finite)
+
+
+class Search:
+    """Searches X, or only the given `rows` of it."""
+
+    def __init__(
+        self, X: Matrix, has_missing: bool, metric: Metric, rows: NDArray[np.int64] | None
+    ) -> None:
+        self._metric, self._rows = metric, rows
+        if metric.name == "haversine" and X.shape[1] != 2:
+            raise InputError(
+                "Haversine distance only valid in 2 dimensions: latitude, then longitude, in "
+                f"radians. X has {X.shape[1]} columns."
+            )
+        self._scan: Scan
+        if metric.name == "precomputed":
+            self._scan, self._is_sparse = Precomputed(len(X), rows), None
+        else:
+            self._scan = self._choose(X if rows is None else X[rows], has_missing)
+        self.n_rows = self._scan.n_rows
+
+    def _choose(self, X: Matrix, has_missing: bool) -> Scan:
+        self._is_sparse: bool | None = isinstance(X, SparseRows)
+        if self._metric.function is not None:
+            return FunctionScan(X, self._metric)
+        if isinstance(X, SparseRows):
+            if 6 * len(X.values) < len(X) * X.shape[1] and X.shape[1] > 16:
+                return SparseSearch(X, self._metric)
+            X, self._is_sparse = X.to_dense(), False
+        if self._metric.name == "scipy":
+            return SciPyScan(X, self._metric)
+        return DenseSearch(X, has_missing, self._metric)
+
+    def nearest(self, Q: Matrix, k: int, threads: int) -> Neighbors:
+        """The k nearest rows of each query."""
+        parts = [scan.nearest(part, k, threads) for scan, part, _ in self._parts(Q, threads)]
+        if len(parts) > 1:
+            parts = [Neighbors(*map(np.concatenate, zip(*parts, strict=True)))]
+        return self._renumber(parts[0])
+
+    def within(self, Q: Matrix, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
+        """The rows within each query's radius."""
+        parts = [s.within(part, radii[span], threads) for s, part, span in self._parts(Q, threads)]
+        if len(parts) > 1:
+            distances, rows, starts = zip(*parts, strict=True)
+            sizes = np.concatenate([[0], *map(np.diff, starts)])
+            parts = [Neighborhoods(np.concatenate(distances), np.concatenate(rows), sizes.cumsum())]
+        return self._renumber(parts[0])
+
+    def _parts(self, Q: Matrix, threads: int) -> Any:
+        """The scan, the queries in its form, and where they stand in Q."""
+        if len(Q) == 0:
+            raise InputError("X has 0 rows. Pass at least one.")
+        scan = self._scan
+        if check_rows(Q, self._metric, threads):
+            if not isinstance(scan, DenseSearch):
+                require_finite(Q)
+            else:
+                scan = scan.with_gaps
+        if self._is_sparse is False and isinstance(Q, SparseRows):
+            for start, stop in blocks(len(Q), max(1, _DENSE_CELLS // Q.shape[1])):
+                yield scan, Q[start:stop].to_dense(), slice(start, stop)
+        else:
+            yield scan, to_sparse(Q) if self._is_sparse else Q, slice(None)
+
+    def _renumber(self, found: Any) -> Any:
+        return found if self._rows is None else found._replace(rows=self._rows[found.rows])
