@@ -63,7 +63,7 @@ class Dataset:
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Dataset":
         """The rows picked by a slice, a mask or an array of indices."""
         return Dataset(
-            np.ascontiguousarray(self.X[rows]),
+            self.X[rows],
             self.features,
             {name: texts[rows] for name, texts in self.texts.items()},
             None if self.y is None else self.y[rows],

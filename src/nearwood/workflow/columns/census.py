@@ -44,10 +44,17 @@ class Census:
         self.gaps = given_gaps(table, name)
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether every cell is a number as programs write it, which spares a closer look."""
+        if self.cells.dtype != pl.String:
+            return self.cells.dtype.is_numeric()
+        return self.cells.count() > 0 and numbers.read_plain(self.cells) is not None
+
+    @cached_property
     def distinct(self) -> pl.DataFrame:
         """Each cell and its count, in order of first appearance."""
-        cells = as_text(self.cells).drop_nulls().to_frame("cell")
-        return cells.group_by("cell", maintain_order=True).len("count")
+        counts = self.cells.to_frame("cell").group_by("cell", maintain_order=True).len("count")
+        return counts.with_columns(as_text(counts["cell"])).drop_nulls()
 
     @cached_property
     def _spread(self) -> pl.DataFrame:
@@ -69,19 +76,19 @@ class Census:
     def gap_words(self) -> set[str]:
         """The spellings of missing that occur; "" is an empty cell."""
         words = {""} if self.cells.has_nulls() else set()
-        if self.cells.dtype.is_numeric():
+        if self.is_plain:
             return words
         return words | set(self._spread["word"].filter(self._spread["word"].is_in(ANY_MISSING)))
 
     @cached_property
     def unit(self) -> str:
         """The unit beside its numbers."""
-        return "" if self.cells.dtype.is_numeric() else numbers.common_unit(self.sample["text"])
+        return "" if self.is_plain else numbers.common_unit(self.sample["text"])
 
     @cached_property
     def looks_like(self) -> Literal["numbers", "dates", "words"]:
         """What all the cells are, but for a few that may be slips."""
-        if self.cells.dtype.is_numeric():
+        if self.is_plain:
             return "numbers"
         texts = self.sample["text"]
         if not texts.str.contains("[0-9]").any():
@@ -89,18 +96,20 @@ class Census:
         if self._nearly_all(numbers.read_numbers(numbers.undress(texts, self.unit), ".")):
             return "numbers"
         parts = dates.split_dates(texts)
-        order = next(iter(dates.fitting_orders(parts)), "ymd")
-        return "dates" if self._nearly_all(dates.read_dates(parts, order)) else "words"
+        orders = dates.fitting_orders(parts) or ["ymd"]
+        return "dates" if self._nearly_all(dates.read_dates(parts, orders[0])) else "words"
 
     @cached_property
     def has_codes(self) -> bool:
         """Whether its numbers are padded with zeros or very long, as no quantity is."""
         if self.cells.dtype.is_numeric():
             return False
-        texts = self.sample["text"]
-        lengths = texts.str.len_bytes()
-        is_padded = texts.str.contains("^0[0-9]{2}").any() and lengths.n_unique() == 1
-        return bool(texts.str.contains("^[0-9]+$").all() and (is_padded or (lengths > 18).all()))
+        texts = self.cells if self.is_plain else self.sample["text"]
+        if not texts.str.contains("^(?:0[0-9]{2}|[0-9]{19})").any():
+            return False
+        lengths = texts.str.len_bytes().drop_nulls()
+        is_even = lengths.n_unique() == 1 or (lengths > 15).all()
+        return bool(is_even and texts.str.contains("^[0-9]+$").all())
 
     @cached_property
     def words_per_cell(self) -> float:
@@ -160,8 +169,13 @@ def missing_among_words(censuses: list[Census]) -> set[str]:
     return missing - {fold(word) for word in censuses[0].table.options.not_missing}
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a name such as "user_id" or "PassengerId", in lower case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def is_named_as_id(name: str) -> bool:
-    """Whether a name such as "id", "user_id", "PassengerId" or "Unnamed: 0" announces an ID."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    ending = r"(^|[\W_])(p?id|uu?id|guid)$|^id[\W_]"
-    return bool(re.search(rf"{ending}|^(index|idx|key|no\.?|nr\.?|#|row|unnamed: 0)$", words))
+    """Whether a name announces an ID, as the one that pandas gives to its index does."""
+    words = words_of(name)
+    has_id = bool({*words[:1], *words[-1:]} & {"id", "pid", "uid", "uuid", "guid"})
+    return has_id or fold(name) in ("index", "idx", "no.", "nr", "nr.", "#", "unnamed: 0")

@@ -39,7 +39,7 @@ def describe(
     read = f"Read {counted(len(table), 'row')} and {counted(len(table.names), 'column')}"
     guesses = [Guess("rows", read), *table.guesses]
     if not labelled.all():
-        lines = table.lines[~labelled]
+        lines = table.lines[~labelled].tolist()
         where = f"{table.row_word} {listed(lines, 5)}"
         text = f"Left out {counted(len(lines), 'row')} without a target ({where})"
         guesses.append(Guess("rows", text, is_warning=True))

@@ -1,13 +1,12 @@
 """Guessing a column's kind, and learning how its cells are spelled."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.workflow.columns import values
-from nearwood.workflow.columns.census import Census, Levels, is_named_as_id
+from nearwood.workflow.columns.census import Census, Levels, is_named_as_id, words_of
 from nearwood.workflow.columns.column import Column, DatePart
 from nearwood.workflow.columns.options import ColumnOptions
 from nearwood.workflow.guesses import Guess, counted, listed, quoted
@@ -49,7 +48,8 @@ class Examiner:
     def spelled_numbers(self, census: Census, column: Column) -> Column:
         """The column as numbers, with its unit and its decimal mark."""
         table, column = census.table, replace(column, kind="number", unit=census.unit)
-        if census.cells.dtype.is_numeric():
+        has_points = (table.options.decimal or table.decimal) == "."
+        if census.cells.dtype.is_numeric() or (census.is_plain and has_points):
             return replace(column, decimal=".")
         bare = numbers.undress(census.cells, column.unit)
         mark = values.choose_decimal(table, column, bare)
@@ -82,13 +82,12 @@ class Examiner:
             return number
         if len(distinct) < 2:
             return self._words(census, tolerant, None, keep, MISSING_AMONG_NUMBERS)
+        if _are_dates(census, tolerant, distinct):
+            return self._date(census, tolerant, is_chosen=False)
         if not np.array_equal(distinct, np.round(distinct)):
             return number
         if distinct.tolist() == [0, 1]:
             return replace(number, kind="yes/no")
-        if 19000101 <= distinct[0] and distinct[-1] <= 21001231 and not census.unit:
-            if not len(values.read_seconds(census.table, tolerant).unreadable):
-                return self._date(census, tolerant, is_chosen=False)
         if not keep and (reason := _why_numbers_are_ids(column, filled, distinct)):
             return replace(column, reason=reason, names_rows=True)
         if is_named_as_id(column.name) and not keep:  # The ID of something else, such as a shop.
@@ -96,8 +95,8 @@ class Examiner:
         return number
 
     def _date(self, census: Census, column: Column, *, is_chosen: bool) -> Column:
-        table, cells = census.table, census.distinct["cell"]
-        order = values.choose_order(table, column, cells, dates.split_dates(cells))
+        table = census.table
+        order = values.choose_order(table, column, as_text(census.cells))
         spelled = replace(column, kind="date", date_order=order)
         found = values.read_seconds(table, spelled)
         if (tolerant := self._allow_slips(census, spelled, found, is_chosen)) is None:
@@ -109,7 +108,7 @@ class Examiner:
         distinct = np.unique(filled)
         if len(distinct) < 2:
             return replace(column, kind="constant", reason="constant")
-        is_time_of_day = 0 <= distinct[0] and distinct[-1] < dates.DAY
+        is_time_of_day = 0 <= distinct[0] <= distinct[-1] < dates.DAY
         parts = [part for part in _DATE_PARTS if np.ptp(values.date_part(distinct, part)) > 0]
         return replace(
             tolerant,
@@ -202,6 +201,14 @@ def _is_nearly_unique(counts: list[int]) -> bool:
     return is_unique or (len(counts) > 20 and len(counts) > 0.6 * sum(counts))
 
 
+def _are_dates(census: Census, column: Column, distinct: NDArray[np.float64]) -> bool:
+    """Whether numbers are days: 20240131, or under a telling name a spreadsheet's 45322."""
+    if 19000101 <= distinct[0] <= distinct[-1] <= 21001231:
+        return not len(values.read_seconds(census.table, column).unreadable)
+    is_named = {"date", "day", "datum", "datetime", "timestamp"} & set(words_of(column.name))
+    return bool(is_named) and 25_000 <= distinct[0] <= distinct[-1] <= 60_000
+
+
 def _why_numbers_are_ids(
     column: Column, filled: NDArray[np.float64], distinct: NDArray[np.float64]
 ) -> str:
@@ -210,7 +217,7 @@ def _why_numbers_are_ids(
         return "ID" if 2 * len(distinct) > len(filled) else ""
     if len(distinct) < len(filled) or len(filled) < _LEAST_IDS:
         return ""
-    if re.search("year|age\\b", column.name.lower()) or 1800 <= distinct[0] <= 2100 > distinct[-1]:
+    if {"year", "age"} & set(words_of(column.name)) or 1800 <= distinct[0] <= distinct[-1] <= 2100:
         return ""
     # A counter has gaps once rows are removed, and is out of order once they are shuffled.
     density = len(distinct) / (distinct[-1] - distinct[0] + 1)

@@ -66,9 +66,13 @@ class Schema(Record):
         """A whole new file or frame, typed as the training file was."""
         return self.apply(read_table(source, self.expecting(options)))
 
+    def locate(self, table: Table) -> dict[str, str]:
+        """The table's name for each column that it has. Refuses one that lacks any in use."""
+        return locate(self.columns, self.target, table, self.has_header)
+
     def apply(self, table: Table) -> Dataset:
         """Every row of a table, with or without a target. Its columns may come in any order."""
-        names = locate(self.columns, self.target, table, self.has_header)
+        names = self.locate(table)
         is_precise = any(column.is_precise for column in self.columns)
         X = np.empty((len(table), len(self.features)), np.float64 if is_precise else np.float32)
         texts, unseen, start = {}, {}, 0

@@ -47,9 +47,10 @@ def given_gaps(table: Table, name: str) -> tuple[str, ...]:
 def read_numbers(table: Table, column: Column) -> Values:
     """A column of numbers. Infinity is refused."""
     cells = table.cells[column.name]
-    mark = table.options.decimal or column.decimal or "."
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        values = Values(cells.cast(pl.Float64).to_numpy(), np.empty(0, np.intp))
+    mark = table.options.decimal or table.decimal or column.decimal or "."
+    plain = numbers.read_plain(cells) if mark == "." or cells.dtype != pl.String else None
+    if plain is not None:
+        values = Values(plain.to_numpy(), np.empty(0, np.intp))
     else:
         bare = numbers.undress(cells, column.unit)
         mark = choose_decimal(table, column, bare) or mark
@@ -67,7 +68,7 @@ def read_numbers(table: Table, column: Column) -> Values:
 
 
 def choose_decimal(table: Table, column: Column, bare: pl.Series) -> numbers.DecimalMark | None:
-    """The mark that the user, the column, the file or the training file points to, in that order."""
+    """The mark that the user points to; or else the column, the file or the training file."""
     if table.options.decimal:
         return table.options.decimal
     ambiguous = bare.str.contains(numbers.AMBIGUOUS)
@@ -86,7 +87,7 @@ def choose_decimal(table: Table, column: Column, bare: pl.Series) -> numbers.Dec
 def read_truths(table: Table, column: Column) -> Values:
     """1 for yes and 0 for no. Any other number stands for itself."""
     cells = table.cells[column.name]
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+    if numbers.read_plain(cells) is not None:
         return read_numbers(table, column)
 
     def read(distinct: pl.Series) -> pl.Series:
@@ -112,11 +113,13 @@ def read_codes(table: Table, column: Column) -> NDArray[np.float64]:
 
 def read_seconds(table: Table, column: Column) -> Values:
     """A column of dates or times, as seconds since 1970."""
-    cells = table.cells[column.name]
+    cells = as_text(table.cells[column.name])
+    if not column.gaps and (seconds := dates.read_iso(cells)) is not None:
+        return _with_unreadable(seconds, cells, column)
 
     def read(distinct: pl.Series) -> pl.Series:
-        parts = dates.split_dates(distinct)
-        seconds = dates.read_dates(parts, choose_order(table, column, distinct, parts) or "dmy")
+        order = choose_order(table, column, distinct) or "dmy"
+        seconds = dates.read_dates(dates.split_dates(distinct), order)
         serial = distinct.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
         seconds = seconds.fill_null(dates.from_spreadsheet(serial))
         return seconds.set(is_among(distinct, column.gaps), None) if column.gaps else seconds
@@ -124,20 +127,21 @@ def read_seconds(table: Table, column: Column) -> Values:
     return _with_unreadable(per_distinct(cells, read), cells, column)
 
 
-def choose_order(
-    table: Table, column: Column, distinct: pl.Series, parts: pl.DataFrame
-) -> dates.DateOrder | None:
+def choose_order(table: Table, column: Column, cells: pl.Series) -> dates.DateOrder | None:
     """The order of day and month that the user, the cells or the training file points to."""
+    # Without their times, even a million cells are a few thousand distinct dates.
+    days = cells.filter(~cells.str.contains(r"^\s*[0-9]{4}")).str.replace(r" [0-9]+:.*", "").unique()
+    parts = dates.split_dates(days)
     fitting = [table.options.dates] if table.options.dates else dates.fitting_orders(parts)
     if column.date_order in fitting:
         return column.date_order
     if len(fitting) < 2:
         return fitting[0] if fitting else None
     differs = dates.read_dates(parts, "dmy") != dates.read_dates(parts, "mdy")
-    doubtful = distinct.filter(differs & ~distinct.str.contains(r"^\s*[0-9]+\.[0-9]+\."))
+    doubtful = days.filter(differs & ~days.str.contains(r"^\s*[0-9]+\.[0-9]+\."))
     if doubtful.is_empty():  # Dates with points are day-first wherever they are used.
         return "dmy"
-    row = as_text(table.cells[column.name]).is_in(doubtful.implode()).arg_max()
+    row = as_text(table.cells[column.name]).str.starts_with(doubtful.sort()[0]).arg_max()
     raise InputError(
         f"{table.place(row, column.name)}, and no date in the column shows whether the day or the "
         "month comes first. Pass --dates dmy or --dates mdy."

@@ -14,7 +14,8 @@ from nearwood.workflow.spellings.words import ANY_MISSING, fold
 
 MOST_ROWS_ABOVE = 50
 _VALUE = re.compile(
-    r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,:/ '+tz-]*(e[-+]?\d+|[%)$€£]| [^\W\d]{1,3})?|[-+]?inf(inity)?"
+    r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,:/ '+tz-]*(e[-+]?\d+|[%)$€£]| [^\W\d]{1,3})?"
+    r"|[-+]?inf(inity)?"
 )
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
@@ -137,4 +138,5 @@ def _reads_as_names(rows: Rows, usual: bool) -> bool:
     if any(map(is_value, names)):  # Such as "country, 2019, 2020".
         years = [int(cell) for cell in names if re.fullmatch("(19|20)[0-9]{2}", cell)]
         return len(years) > 2 and years == list(range(years[0], years[0] + len(years)))
-    return usual and len(set(names)) == len(names) and max(map(len, names)) <= 60
+    are_short = all(len(name) <= 60 and name.count(" ") < 6 for name in names)
+    return usual and are_short and len(set(names)) == len(names)

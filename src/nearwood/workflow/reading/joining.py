@@ -9,23 +9,28 @@ import polars as pl
 from nearwood.workflow.reading.layout import rows_equal
 from nearwood.workflow.reading.limits import require_size
 from nearwood.workflow.reading.table import Table, numbered_name
+from nearwood.workflow.spellings.numbers import DecimalMark
 from nearwood.workflow.spellings.words import as_text
 
 _MOST_TEXT_CELLS = 300_000  # A table with no more cells than this keeps each one's spelling.
 _SAMPLED = 200
+_CODE = r"^ *(?:\+|0[0-9]|[0-9]{19})"  # The spelling of "+1", "007" or a long ID matters.
+_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "?"]
 
 
 def join(batches: Iterable[Table]) -> Table | None:
     """All the rows, without the empty columns that have no name; None if there is no batch."""
     tables: list[Table] = []
     names: dict[str, None] = {}
-    n_rows = 0
+    n_rows = n_compact = 0
     for table in batches:
         names |= dict.fromkeys(table.names)
         n_rows += len(table)
         require_size(table.origin, n_rows, len(names))
-        is_large = n_rows * len(names) > _MOST_TEXT_CELLS and not table.is_typed
-        tables.append(_compact(table) if is_large else table)
+        tables.append(table)
+        if n_rows * len(names) > _MOST_TEXT_CELLS and not table.is_typed:
+            tables[n_compact:] = map(_compact, tables[n_compact:])
+            n_compact = len(tables)
     if not tables:
         return None
     columns = [_join_column(name, tables) for name in names]
@@ -43,26 +48,42 @@ def join(batches: Iterable[Table]) -> Table | None:
 
 
 def _compact(table: Table) -> Table:
-    """Plain numbers as numbers and repeated words as codes, where no meaning can be lost."""
-    has_points = (table.options.decimal or table.decimal) == "."
-    columns = [
-        _compact_column(column, has_points) if column.dtype == pl.String else column
-        for column in table.cells
-    ]
-    return replace(table, cells=pl.DataFrame(columns))
+    """Plain numbers as numbers and repeated words as codes, where no meaning can be lost.
+
+    Each step works on all the columns at once, as there may be thousands.
+    """
+    mark = table.options.decimal or table.decimal
+    text = table.cells.select(pl.col(pl.String))
+    if not text.width:
+        return table
+    sample = text.head(_SAMPLED)
+    is_code = sample.select(pl.all().str.contains(_CODE).any()).row(0)
+    left = [name for name, skip in zip(text.columns, is_code, strict=True) if not skip]
+    numbers: dict[str, pl.Series] = {}
+    for tidied in _tidyings(mark):
+        for dtype in (pl.Int64, pl.Float64) if mark else (pl.Int64,):
+            likely = _convertible(sample, [n for n in left if n not in numbers], tidied, dtype)
+            numbers |= _convertible(text, list(likely), tidied, dtype)
+    words = sample.drop(numbers).select(2 * pl.all().n_unique() < len(sample))
+    codes = [pl.col(column.name).cast(pl.Categorical) for column in words if column.item()]
+    return replace(table, cells=table.cells.with_columns(*numbers.values(), *codes))
 
 
-def _compact_column(cells: pl.Series, has_points: bool) -> pl.Series:
-    sample = cells.head(_SAMPLED)
-    for dtype in (pl.Int64, pl.Float64)[: 1 + has_points]:
-        if sample.cast(dtype, strict=False).null_count() > sample.null_count():
-            continue
-        numbers = cells.cast(dtype, strict=False)
-        if numbers.null_count() == cells.null_count():
-            # "007" and "+1" are codes or labels, and their spelling matters.
-            is_code = cells.str.contains(r"^(?:\+|0[0-9])").any()
-            return cells if is_code else numbers
-    return cells.cast(pl.Categorical) if 2 * sample.n_unique() < len(sample) else cells
+def _tidyings(mark: DecimalMark | None) -> tuple[pl.Expr, pl.Expr]:
+    """The cells as they are, which is quickest; and without spaces and words for gaps."""
+    cells = pl.all().str.replace_many([",", "."], [".", ","]) if mark == "," else pl.all()
+    return cells, cells.str.strip_chars().replace(_GAPS, None)
+
+
+def _convertible(
+    text: pl.DataFrame, names: list[str], tidied: pl.Expr, dtype: type[pl.DataType]
+) -> dict[str, pl.Series]:
+    """Those of some columns of which every cell converts."""
+    if not names:
+        return {}
+    text = text[names].select(tidied)
+    pairs = zip(text.cast(dtype, strict=False), text, strict=True)
+    return {new.name: new for new, old in pairs if new.null_count() == old.null_count()}
 
 
 def _join_column(name: str, tables: list[Table]) -> pl.Series:
@@ -78,8 +99,11 @@ def _join_column(name: str, tables: list[Table]) -> pl.Series:
         dtype = dtypes.pop()
     else:
         dtype = pl.Float64() if all(dtype.is_numeric() for dtype in dtypes) else pl.String()
-    parts = [
-        part if part.dtype == dtype else (part if dtype.is_numeric() else as_text(part)).cast(dtype)
-        for part in parts
-    ]
-    return pl.concat(parts, rechunk=False)
+    mark = tables[0].options.decimal or tables[0].decimal
+    return pl.concat([_convert(part, dtype, mark) for part in parts], rechunk=False)
+
+
+def _convert(part: pl.Series, dtype: pl.DataType, mark: DecimalMark | None) -> pl.Series:
+    if part.dtype.is_numeric() and not dtype.is_numeric():  # Spell numbers as the file does.
+        part = as_text(part).str.replace(".", mark or ".", literal=True)
+    return part.cast(dtype)

@@ -1,6 +1,7 @@
 """JSON Lines, and a JSON array of objects. Nested objects become columns named "outer.inner"."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,12 +16,14 @@ from nearwood.workflow.reading.options import ReadOptions
 from nearwood.workflow.reading.table import Table
 from nearwood.workflow.reading.typed import typed_table
 
+_REMARK = re.compile(rb"\n(?:```|//|#).*")  # A comment, or the fence round a pasted snippet.
 _FIX = 'Give one object a line, such as {"size": 3, "label": "cat"}.'
 
 
 def read_json(text: Text, options: ReadOptions) -> Iterator[Table]:
     """The batches of a JSON file. A key that an object lacks is an empty cell."""
-    is_array = text.head.lstrip().startswith(b"[")
+    text = replace(text, blocks=(_REMARK.sub(b"\n", b"\n" + block)[1:] for block in text.blocks))
+    is_array = _REMARK.sub(b"", b"\n" + text.head).lstrip().startswith(b"[")
     for lines, frame in _read_array(text) if is_array else _read_lines(text):
         table = typed_table(frame, 1, text.origin, options)
         row_word = "row" if is_array else "line"

@@ -37,11 +37,12 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _BINARY_STARTS = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|P[1-6]\n[#\d]",
+    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*"
+    rb"|BM....\0\0\0\0|P[1-6]\n[#\d]",
 }
 _TEXT_STARTS = {
     "arff": rb"(?i)(?:\s*+%.*+)*+\s*+@(?:relation|attribute)\s",
-    "jsonl": rb'\s*+(?:\[\s*+)?\{\s*+["}]',
+    "jsonl": rb'(?:\s*+(?:```|//|#).*+)*+\s*+(?:\[\s*+)?\{\s*+["}]',
     # An index has no leading zero, which sets most times of day apart.
     "libsvm": rb"(?:\s*+(?:#.*+|[-+.\d]++[ \t]*+\n))*+\s*+(?:[^\s:,;]++[ \t]++)?(?:qid:\d++ )?"
     rb"(?:(?:[1-9]\d*+|0):[-+.\deE]++[ \t]*+)++(?:#.*+)?\n",

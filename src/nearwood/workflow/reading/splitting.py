@@ -49,7 +49,7 @@ class Row(NamedTuple):
 def split_blocks(
     blocks: Iterable[bytes], separator: str, width: int, origin: str, line: int = 1
 ) -> Iterator[Grid]:
-    """Grids at least `width` cells wide. A longer row keeps one extra cell, if it has text there."""
+    """Grids at least `width` cells wide. A longer row keeps one extra cell that has text."""
     rest = b""
     for block in blocks:
         block = rest + block
@@ -106,7 +106,7 @@ def _quoted_row(text: str, start: int, separator: str) -> Row:
 
 
 def _spans_whole_rows(written: str, row: Row) -> bool:
-    """Whether a pair of quotes in tab-separated text holds lines that are rows in their own right."""
+    """Whether quotes in tab-separated text hold lines that are rows in their own right."""
     first, *others = written.split("\n")[:-1]
     tabs = first.count("\t")
     return bool(others) and tabs > 0 and others[-1].count("\t") == tabs >= len(row.cells) - 1

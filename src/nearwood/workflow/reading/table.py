@@ -59,8 +59,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: NDArray[np.bool_]) -> "Table":
-        """The rows picked by a mask."""
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Table":
+        """The rows picked by a slice or a mask."""
+        if isinstance(rows, slice):
+            return replace(self, cells=self.cells[rows], lines=self.lines[rows])
         if rows.all():
             return self
         return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows])

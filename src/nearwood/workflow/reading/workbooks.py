@@ -46,7 +46,7 @@ def read_workbook(data: bytes, origin: str, options: ReadOptions) -> Iterator[Ta
     grid = Grid(cells, lines, np.full(len(cells), cells.width))[lines > (options.skip_rows or 0)]
     guess = Guess("file", f"Sheet: {quoted(name)} of {listed(workbook.sheet_names)}", "--sheet")
     for table in tables_of(iter([grid]), origin, options, (guess,), "row"):
-        yield replace(table, decimal=".")
+        yield replace(table, decimal=table.decimal or ".")
 
 
 def _require_modest(data: bytes, origin: str) -> None:

@@ -23,6 +23,11 @@ _THREE_PARTS = (
     r"^(?<first>[0-9]{1,2}|[0-9]{4})[-/.] ?(?<middle>[0-9]{1,2})[-/.] ?(?<last>[0-9]{1,2}|[0-9]{4})"
     rf"(?:(?:t|,? ){_TIME})?$"
 )
+_ISO_FORMS = {
+    "^[0-9]{4}-..-..$": "%Y-%m-%d",
+    "^[0-9]{4}-..-.. ..:..:..": "%Y-%m-%d %H:%M:%S%.f",
+    "^[0-9]{4}-..-..T..:..:..": "%Y-%m-%dT%H:%M:%S%.f",
+}
 _NTH, _YEAR = "([0-9]{1,2})(?:st|nd|rd|th|\\.)?", "([0-9]{4}|[0-9]{2})"
 #: Each other spelling, and how to write it in three parts.
 _REWRITES = (
@@ -41,6 +46,16 @@ _REWRITES = (
     (r"^([12][0-9]{3})([01][0-9])([0-3][0-9])(?:\.0)?$", "$1-$2-$3"),
     (r"^([0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[ap]m)?|[0-9]{2}\.[0-9]{2}\.00)$", "1970-1-1 $1"),
 )
+
+
+def read_iso(cells: pl.Series) -> pl.Series | None:
+    """Seconds since 1970, if all the text is in one ISO form; ten times as fast as `read_dates`."""
+    for pattern, form in _ISO_FORMS.items():
+        if cells.drop_nulls().head(20).str.contains(pattern).all():
+            moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+            if moments.null_count() == cells.null_count():
+                return moments.dt.epoch("us") / 1e6
+    return None
 
 
 def split_dates(cells: pl.Series) -> pl.DataFrame:
@@ -75,7 +90,7 @@ def read_dates(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
 
 
 def fitting_orders(parts: pl.DataFrame) -> list[DateOrder]:
-    """The orders that read the most cells: two if they cannot be told apart, none if none matters."""
+    """The orders that read the most cells: two if nothing tells, none if order does not matter."""
     if not (parts["first"].str.len_bytes() <= 2).any():
         return []
     unread = {order: read_dates(parts, order).null_count() for order in ("dmy", "mdy", "ymd")}

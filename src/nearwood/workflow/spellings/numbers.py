@@ -30,6 +30,14 @@ def _grammar(mark: DecimalMark) -> str:
 _GRAMMARS: dict[DecimalMark, str] = {".": _grammar("."), ",": _grammar(",")}
 
 
+def read_plain(cells: pl.Series) -> pl.Series | None:
+    """The cells as Float64, if every one is a number as programs write it."""
+    if cells.dtype == pl.Categorical:
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else None
+
+
 def undress(cells: pl.Series, unit: str = "") -> pl.Series:
     """Cells without their currency sign or unit, and with a plain minus: "($5)" gives "-5"."""
     text = as_text(cells)

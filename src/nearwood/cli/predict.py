@@ -1,0 +1,83 @@
+"""`nearwood predict`: a CSV of answers on standard output, and all else on standard error."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from nearwood.cli.options import reading_options
+from nearwood.errors import InputError
+from nearwood.views.plain import printable
+
+if TYPE_CHECKING:
+    from nearwood.workflow.predicting import Model, Predictor
+    from nearwood.workflow.reading import ReadOptions
+
+
+@click.command("predict")
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("file")
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Write the CSV here.")
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Copy a column beside the predictions."
+)
+@reading_options
+def command(
+    model: Path, file: str, out: Path | None, keep: tuple[str, ...], reading: "ReadOptions"
+) -> None:
+    """Answer for each row of FILE ("-" is standard input) with a saved MODEL.
+
+    Columns are matched by name. The CSV has the ID column, `prediction`, and each class's
+    probability or a 90% interval. If FILE has the target, the answers are also scored.
+    """
+    from nearwood.runtime.cores import thread_count
+    from nearwood.workflow.predicting import Predictor
+
+    predictor = Predictor(open_model(model), keep, thread_count())
+    with _destination(out, Path(file)) as stream:
+        for piece in predictor.write(file, reading):
+            stream.write(piece)
+        stream.flush()
+    click.echo(printable("\n".join(_report(predictor, out))), err=True)
+
+
+def open_model(path: Path) -> "Model":
+    """The model in a file that `nearwood train` saved."""
+    from nearwood.storage.model_file import load
+
+    model = load(path)
+    if not hasattr(model, "schema"):
+        raise InputError(
+            f"{path} holds a bare {type(model).__name__}, which knows nothing of a file's columns. "
+            "Use it from Python with nearwood.load, or make a model with `nearwood train`."
+        )
+    return model
+
+
+def _destination(out: Path | None, source: Path) -> AbstractContextManager[BinaryIO]:
+    from nearwood.runtime.files import write_atomically
+    from nearwood.storage.model_file import is_model_file
+
+    if out is None or str(out) == "-":
+        return nullcontext(sys.stdout.buffer)
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
+    if out.is_file() and (is_model_file(out) or (source.exists() and out.samefile(source))):
+        raise InputError(
+            f"{out} is a model or the file being read, so it was left alone. Give --out another name."
+        )
+    return write_atomically(out)
+
+
+def _report(predictor: "Predictor", out: Path | None) -> list[str]:
+    from nearwood.workflow.guesses import counted
+
+    lines = [f"Warning: {guess}" if guess.is_warning else str(guess) for guess in predictor.findings()]
+    lines.append(f"Predicted {counted(predictor.n_rows, 'row')}{f' into {out}' if out else ''}.")
+    card = predictor.scorecard
+    if card.n_rows:
+        scores = (f"{label} {score:.{3 if abs(score) < 100 else 1}f}" for label, score in card.scores().items())
+        lines.append(f"On the {counted(card.n_rows, 'row')} with a target: {', '.join(scores)}.")
+    return lines
