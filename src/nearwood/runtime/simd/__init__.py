@@ -41,6 +41,7 @@ from nearwood.runtime.simd.lanes import (
     running_sum,
     with_lane,
 )
+from nearwood.runtime.simd.logarithm import log
 from nearwood.runtime.simd.memory import (
     gather,
     gather_words,
@@ -51,6 +52,6 @@ from nearwood.runtime.simd.memory import (
     store,
     store_first,
 )
-from nearwood.runtime.simd.packing import store_selected
+from nearwood.runtime.simd.packing import store_packed, store_selected
 from nearwood.runtime.simd.transpose import transpose_block
 from nearwood.runtime.simd.vector import Lanes

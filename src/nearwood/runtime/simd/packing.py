@@ -1,54 +1,124 @@
-"""Packing chosen lanes next to each other: the step that partitions rows without a branch."""
+"""Packing chosen lanes next to each other: the step that partitions rows without a branch.
 
+Left alone, LLVM branches on every lane where there is no AVX-512, and with it packs straight into
+memory, which takes some processors a hundred cycles. Here each register is packed by itself, by
+one instruction or by a shuffle looked up in a table, and then stored.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
-from nearwood.runtime.cpu import HAS_AVX2, HAS_AVX512
+from nearwood.runtime.cpu import HAS_AVX2, HAS_AVX512, HAS_NEON, REGISTER_BYTES, has_feature
 from nearwood.runtime.simd.addresses import emit_address
-from nearwood.runtime.simd.lanes import emit_bits
-from nearwood.runtime.simd.memory import require_same_type
-from nearwood.runtime.simd.vector import I32, I64, Vector, call, operation, split
+from nearwood.runtime.simd.lanes import emit_bits, emit_first_lanes
+from nearwood.runtime.simd.memory import emit_store, require_same_type
+from nearwood.runtime.simd.vector import I8, I32, I64, Vector, call, operation, split
+
+_HAS_SHUFFLE = HAS_NEON or has_feature("ssse3")
 
 
 @operation
-def store_selected(typer: Any, memory: Any, offset: Any, vector: Any, mask: Any) -> Any:
-    """Write the lanes chosen by `mask` next to each other, from memory[offset] on."""
+def store_packed(typer: Any, memory: Any, offset: Any, vector: Any, mask: Any) -> Any:
+    """Write the lanes chosen by `mask` next to each other, from memory[offset] on.
+
+    The rest of memory[offset : offset + lanes] may be overwritten with anything.
+    """
     require_same_type(memory, vector)
 
     def emit(context: Any, builder: Any, target: Any, start: Any, value: Any, chosen: Any) -> None:
-        written = builder.ctpop(emit_bits(builder, chosen))
-        address = emit_address(context, builder, memory, target, start, written)
-        if HAS_AVX2 and not HAS_AVX512 and vector.dtype.bitwidth >= 32:
-            _store_by_table(context, builder, vector, address, value, chosen)
-        else:
-            name = f"llvm.masked.compressstore.{vector.suffix}"
-            call(builder, name, ir.VoidType(), value, address, chosen)
+        address = emit_address(context, builder, memory, target, start, vector.lanes)
+        if not (_HAS_SHUFFLE and _fills_registers(vector)):
+            _store_lanes(builder, address, value, chosen)
+            return
+        _store_registers(
+            context, builder, vector, address, value, chosen, lambda *a: emit_store(builder, *a[:2])
+        )
 
     return types.none(memory, types.int64, vector, mask), emit
 
 
-def _store_by_table(
-    context: Any, builder: Any, vector: Vector, address: Any, value: Any, mask: Any
+@operation
+def store_selected(typer: Any, memory: Any, offset: Any, vector: Any, mask: Any) -> Any:
+    """Like `store_packed`, but touch nothing after the chosen lanes. It is slower."""
+    require_same_type(memory, vector)
+
+    def emit(context: Any, builder: Any, target: Any, start: Any, value: Any, chosen: Any) -> None:
+        def store_first(address: Any, packed: Any, count: Any) -> None:
+            lanes = packed.type.count
+            name = f"llvm.masked.store.{Vector(vector.dtype, lanes).suffix}.p0"
+            address = builder.bitcast(address, packed.type.as_pointer())
+            first = emit_first_lanes(builder, count, lanes)
+            call(builder, name, ir.VoidType(), packed, address, I32(1), first)
+
+        written = builder.ctpop(emit_bits(builder, chosen))
+        address = emit_address(context, builder, memory, target, start, written)
+        if HAS_AVX2 and _fills_registers(vector):
+            _store_registers(context, builder, vector, address, value, chosen, store_first)
+        else:
+            _store_lanes(builder, address, value, chosen)
+
+    return types.none(memory, types.int64, vector, mask), emit
+
+
+def _fills_registers(vector: Vector) -> bool:
+    width = vector.dtype.bitwidth
+    return width >= 32 and width * vector.lanes >= (128 if HAS_AVX512 else 8 * REGISTER_BYTES)
+
+
+def _store_lanes(builder: Any, address: Any, value: Any, mask: Any) -> None:
+    """The portable form: store every lane, and aim those not chosen at a spare cell."""
+    spare = cgutils.alloca_once(builder, value.type.element)
+    for lane in map(I32, range(value.type.count)):
+        chosen = builder.extract_element(mask, lane)
+        builder.store(builder.extract_element(value, lane), builder.select(chosen, address, spare))
+        address = builder.gep(address, [builder.zext(chosen, I64)])
+
+
+def _store_registers(
+    context: Any,
+    builder: Any,
+    vector: Vector,
+    address: Any,
+    value: Any,
+    mask: Any,
+    store: Callable[[Any, Any, Any], None],
 ) -> None:
-    """LLVM would branch on every lane. Instead, look up a permutation for each 256 bits."""
-    words = vector.dtype.bitwidth // 32
-    lanes, register = 8 // words, ir.VectorType(I32, 8)
+    """Pack each register, and call store(address, register, how many of its lanes count)."""
+    lanes = min(vector.lanes, 8 * REGISTER_BYTES // vector.dtype.bitwidth)
+    register, bits = Vector(vector.dtype, lanes), emit_bits(builder, mask)
+    parts = zip(split(builder, value, lanes), split(builder, mask, lanes), strict=True)
+    for number, (part, chosen) in enumerate(parts):
+        own_bits = builder.and_(builder.lshr(bits, I64(number * lanes)), I64((1 << lanes) - 1))
+        if HAS_AVX512:
+            # Merging into `part`, not zeros, avoids a false dependency on the output register.
+            name = f"llvm.x86.avx512.mask.compress.{register.suffix}"
+            packed = call(builder, name, part.type, part, part, chosen)
+        else:
+            packed = _shuffle_by_table(context, builder, part, own_bits)
+        store(address, packed, builder.ctpop(own_bits))
+        address = builder.gep(address, [builder.ctpop(own_bits)])
+
+
+def _shuffle_by_table(context: Any, builder: Any, part: Any, bits: Any) -> Any:
+    """AVX2 moves words within a register; NEON and SSSE3 move bytes."""
+    if HAS_AVX2:
+        name, units = "llvm.x86.avx2.permd", ir.VectorType(I32, 8)
+    else:
+        name = "llvm.aarch64.neon.tbl1.v16i8" if HAS_NEON else "llvm.x86.ssse3.pshuf.b.128"
+        units = ir.VectorType(I8, 16)
+    lanes = part.type.count
     orders = [
-        [word for word in range(8) if chosen >> word // words & 1] for chosen in range(1 << lanes)
+        units(sorted(range(units.count), key=lambda u: ~chosen >> u * lanes // units.count & 1))
+        for chosen in range(1 << lanes)
     ]
-    rows = [register(order + [-1] * (8 - len(order))) for order in orders]
     table = context.insert_unique_const(
-        builder.module, f"selection_orders_{words}", ir.Constant.literal_array(rows)
+        builder.module, f"packing_orders_{lanes}", ir.Constant.literal_array(orders)
     )
-    bits = emit_bits(builder, mask)
-    value = builder.bitcast(value, ir.VectorType(I32, vector.lanes * words))
-    for number, part in enumerate(split(builder, value, 8)):
-        chosen = builder.and_(builder.lshr(bits, I64(number * lanes)), I64((1 << lanes) - 1))
-        order = builder.load(builder.gep(table, [I32(0), chosen]), align=4)
-        packed = call(builder, "llvm.x86.avx2.permd", register, part, order)
-        used = builder.icmp_signed(">=", order, register(None))
-        target = builder.bitcast(address, register.as_pointer())
-        call(builder, "llvm.masked.store.v8i32.p0", ir.VoidType(), packed, target, I32(1), used)
-        address = builder.gep(address, [builder.ctpop(chosen)])
+    order = builder.load(builder.gep(table, [I32(0), bits]), align=1)
+    return builder.bitcast(
+        call(builder, name, units, builder.bitcast(part, units), order), part.type
+    )
