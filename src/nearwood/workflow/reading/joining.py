@@ -64,9 +64,9 @@ def _compact(table: Table) -> Table:
         for dtype in (pl.Int64, pl.Float64) if mark else (pl.Int64,):
             likely = _convertible(sample, [n for n in left if n not in numbers], tidied, dtype)
             numbers |= _convertible(text, list(likely), tidied, dtype)
-    words = sample.drop(numbers).select(2 * pl.all().n_unique() < len(sample))
-    codes = [pl.col(column.name).cast(pl.Categorical) for column in words if column.item()]
-    return replace(table, cells=table.cells.with_columns(*numbers.values(), *codes))
+    words = _only(sample, [n for n in text.columns if n not in numbers]).select(pl.all().n_unique() < len(sample) // 2)
+    compact = numbers | {c.name: text[c.name].cast(pl.Categorical) for c in words if c.item()}
+    return replace(table, cells=pl.DataFrame([compact.get(c.name, c) for c in table.cells]))
 
 
 def _tidyings(mark: DecimalMark | None) -> tuple[pl.Expr, pl.Expr]:
@@ -81,9 +81,14 @@ def _convertible(
     """Those of some columns of which every cell converts."""
     if not names:
         return {}
-    text = text[names].select(tidied)
+    text = _only(text, names).select(tidied)
     pairs = zip(text.cast(dtype, strict=False), text, strict=True)
     return {new.name: new for new, old in pairs if new.null_count() == old.null_count()}
+
+
+def _only(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Some columns. polars' own ways to pick them would take a name such as "^a$" for a pattern."""
+    return pl.DataFrame([cells.get_column(name) for name in names])
 
 
 def _join_column(name: str, tables: list[Table]) -> pl.Series:
