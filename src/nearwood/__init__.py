@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearwood.storage.model_file import load as load
     from nearwood.storage.model_file import save as save
+    from nearwood.workflow.train import train as train
 
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ _HOMES = {
         "MultinomialNB",
     ],
     # The whole job
+    "workflow.train": ["train"],
     # Model files
     "storage.model_file": ["load", "save"],
 }

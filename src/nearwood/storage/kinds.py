@@ -30,6 +30,11 @@ HOMES = {
     "schema": "workflow.columns.schema.Schema",
     "vocabulary": "workflow.text.Vocabulary",
     # Pipelines
+    "pipeline": "workflow.pipeline.Pipeline",
+    "features": "workflow.features.Features",
+    "scaling": "workflow.features.Scaling",
+    "readout": "workflow.calibration.Readout",
+    "interval": "workflow.calibration.Interval",
 }
 _KINDS = {f"nearwood.{home}": kind for kind, home in HOMES.items()}
 
