@@ -12,7 +12,7 @@ from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import at, pointer
 
 _WIDEST_COUNTED_RANGE = 1 << 16
-_FEWEST_HASHED = 2048  # Below this, sorting is too quick to pay for compiling a kernel.
+_MANY_LABELS = 2048  # Below this, NumPy is too quick to pay for compiling a kernel.
 _MOST_HASHED, _HASH_BITS = 1024, 12
 _MIXER = 0x2545F4914F6CDD1D
 _TALLIES = 8
@@ -31,7 +31,7 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]
         classes = np.array(sorted(set(items)), object)
         code_of = {label: code for code, label in enumerate(classes)}
         return classes, np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
-    hashable = kind in "iufUS" and labels.itemsize % 4 == 0 and len(labels) >= _FEWEST_HASHED
+    hashable = kind in "iufUS" and labels.itemsize % 4 == 0 and len(labels) >= _MANY_LABELS
     if hashable and (found := _encode_by_hash(labels)):
         return found
     classes = np.unique(labels)
@@ -49,7 +49,8 @@ def _encode_by_range(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int
     classes = np.arange(lowest, highest + 1)
     # The two ends are known to occur, and a sample usually shows that the rest do too.
     if span > 2 and np.count_nonzero(np.bincount(codes[:: 1 + len(codes) // (32 * span)])) < span:
-        present = np.bincount(codes) > 0
+        few = len(codes) < _MANY_LABELS
+        present = (np.bincount(codes) if few else class_totals(codes, span)) > 0
         if not present.all():
             classes, codes = classes[present], (np.cumsum(present, dtype=np.int32) - 1).take(codes)
     return classes.astype(labels.dtype), codes

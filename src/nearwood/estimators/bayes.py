@@ -36,7 +36,7 @@ class BaseNB(ClassifierMixin, Estimator):
         table, extras = self._read_training_rows(X, first=True)
         classes, codes = check_labels(self, y, len(table))
         model = self._count(table, extras, codes, len(classes), sample_weight)
-        model.scorer  # noqa: B018 (smooth now, so that the first prediction is as quick as the rest)
+        model.smoothed(thread_count(self.n_jobs))  # So that no prediction has to wait for it.
         self._keep(model)
         self.classes_ = classes
         return self
@@ -168,7 +168,7 @@ class GaussianNB(BaseNB):
 
     Examples
     --------
-    >>> GaussianNB().fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"]).predict([[3]])
+    >>> GaussianNB().fit([[1], [2], [8], [9]], ["low", "low", "high", "high"]).predict([[3]])
     array(['low'], dtype='<U4')
     """
 
@@ -277,7 +277,7 @@ class _WordNB(_DiscreteNB):
 
     @cached_property
     def feature_log_prob_(self) -> Table:
-        return self._fitted.word_weights.present.limit()
+        return self._fitted.word_smoother.weigh().present.limit()
 
 
 class MultinomialNB(_WordNB):

@@ -150,7 +150,7 @@ class LinearSVC(ClassifierMixin, _LinearSVM):
         Must suit the penalty and the loss. Both forms have one minimum, and the solver is chosen
         by the shape of X.
     tol : float, default=1e-4
-        The objective ends within this share of its minimum; a hundredth of it for a squared loss.
+        The objective ends within this share of its minimum, and mostly within a hundredth of it.
     C : float, default=1.0
         The cost of errors, against the penalty.
     multi_class : {"ovr", "crammer_singer"}, default="ovr"

@@ -7,6 +7,6 @@ still in the cache. Sums are float64 whatever X is.
 """
 
 from nearwood.algorithms.additive.scorer import Scorer, UnscorableError
-from nearwood.algorithms.additive.terms import TILE_ROWS, Bells, Linear, Lookup, Term
+from nearwood.algorithms.additive.terms import TILE_ROWS, Bells, Linear, Lines, Lookup, Term
 
-__all__ = ["TILE_ROWS", "Bells", "Linear", "Lookup", "Scorer", "Term", "UnscorableError"]
+__all__ = ["TILE_ROWS", "Bells", "Linear", "Lines", "Lookup", "Scorer", "Term", "UnscorableError"]

@@ -7,6 +7,7 @@ not finite spoils every score of its row, so X needs no pass of its own to check
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ from nearwood.runtime.simd import (
 TILE_ROWS = 32
 TILE_COLUMNS = 64
 TURNED = 16  # The side of the square that `transpose_block` turns.
-CLASS_LANES = 8
+MOST_CLASS_LANES = 16
 
 
 @inlined
@@ -56,9 +57,9 @@ def _turn_tile(
 
 
 def _dense_kernel(read: Callable[..., Lanes], add_term: Callable[..., Lanes]) -> Compiled:
-    """A kernel for total = add_term(total, read(x, threshold), table, place) over the columns.
+    """A kernel for total = add_term(total, read(x, threshold), numbers) over the columns.
 
-    `table` is (classes, columns, numbers that the term needs).
+    `table` is (columns, classes, the numbers that a term needs).
     """
 
     @kernel
@@ -74,7 +75,7 @@ def _dense_kernel(read: Callable[..., Lanes], add_term: Callable[..., Lanes]) ->
         start: int,
         stop: int,
     ) -> None:
-        n_classes, width, depth = table.shape
+        width, n_classes, depth = table.shape
         line = 64 // X.itemsize
         for row in range(start, stop, TILE_ROWS):
             for column in range(0, width, TILE_COLUMNS):
@@ -91,9 +92,10 @@ def _dense_kernel(read: Callable[..., Lanes], add_term: Callable[..., Lanes]) ->
                     total = splat(0.0, TILE_ROWS)
                     if column or not fresh:
                         total = load(scores, target, TILE_ROWS)
-                    numbers = at(table, (c * width + column) * depth)
-                    for j in range(n_columns):
-                        total = add_term(total, load(tile, j * TILE_ROWS, TILE_ROWS), numbers, j)
+                    numbers = at(table, (column * n_classes + c) * depth)
+                    for place in range(0, n_columns * TILE_ROWS, TILE_ROWS):
+                        total = add_term(total, load(tile, place, TILE_ROWS), numbers)
+                        numbers = at(numbers, n_classes * depth)
                     store(scores, target, total)
 
     return add_dense
@@ -111,19 +113,19 @@ def _as_presence(x: Lanes, threshold: float) -> Lanes:
 
 
 @inlined
-def _add_product(total: Lanes, x: Lanes, weights: Memory, j: int) -> Lanes:
-    return fma(x, weights[j], total)
+def _add_product(total: Lanes, x: Lanes, weight: Memory) -> Lanes:
+    return fma(x, weight[0], total)
 
 
 @inlined
-def _add_bell(total: Lanes, x: Lanes, bells: Memory, j: int) -> Lanes:
-    distance = (x - bells[3 * j]) * bells[3 * j + 1]
+def _add_bell(total: Lanes, x: Lanes, bell: Memory) -> Lanes:
+    distance = (x - bell[0]) * bell[1]
     return fma(-distance, distance, total)
 
 
 @inlined
-def _add_bell_if_present(total: Lanes, x: Lanes, bells: Memory, j: int) -> Lanes:
-    return where(x == x, _add_bell(total + bells[3 * j + 2], x, bells, j), total)
+def _add_bell_if_present(total: Lanes, x: Lanes, bell: Memory) -> Lanes:
+    return where(x == x, _add_bell(total + bell[2], x, bell), total)
 
 
 add_products = _dense_kernel(_as_given, _add_product)
@@ -132,78 +134,84 @@ add_bells = _dense_kernel(_as_given, _add_bell)
 add_bells_if_present = _dense_kernel(_as_given, _add_bell_if_present)
 
 
+def class_lanes(n_classes: int) -> int:
+    """How many classes to score at once. A vector far wider than a line would load in vain."""
+    return 2 if n_classes <= 2 else 8 if n_classes <= 8 else MOST_CLASS_LANES
+
+
 @inlined
 def _deposit(
-    total: Lanes, scores: Memory, row: int, first_class: int, n_classes: int, fresh: bool
+    total: Lanes, lanes: int, scores: Memory, row: int, first_class: int, n_classes: int, fresh: bool
 ) -> None:
     """Move one row's totals for a run of classes to their places in the block."""
-    lane = row % TILE_ROWS
-    target = at(scores, (row - lane) * n_classes + first_class * TILE_ROWS + lane)
-    for c in range(CLASS_LANES):
+    place = row & TILE_ROWS - 1
+    target = at(scores, (row - place) * n_classes + first_class * TILE_ROWS + place)
+    for c in range(lanes):
         if first_class + c < n_classes:
             target[c * TILE_ROWS] = get_lane(total, c) + (0.0 if fresh else target[c * TILE_ROWS])
 
 
-@kernel
-def add_sparse_products(
-    values: NDArray,
-    columns: NDArray,
-    starts: NDArray,
-    lines: NDArray,
-    n_classes: int,
-    threshold: float,
-    scores: NDArray,
-    fresh: bool,
-    start: int,
-    stop: int,
-) -> None:
-    """Add value * lines[column]; unless `threshold` is NaN, a value above it counts as 1."""
-    value_at, column_at, last = pointer(values), pointer(columns), len(values) - 1
-    for row in range(start, stop):
-        for c in range(0, n_classes, CLASS_LANES):
-            total = splat(0.0, CLASS_LANES)
-            for entry in range(starts[row], starts[row + 1]):
-                prefetch(lines, column_at[min(entry + 16, last)] * n_classes + c)
-                x = splat(value_at[entry], CLASS_LANES)
-                if threshold == threshold:
-                    x = _as_presence(x, threshold)
-                total = fma(x, load(lines, column_at[entry] * n_classes + c, CLASS_LANES), total)
-            _deposit(total, scores, row - start, c, n_classes, fresh)
+@cache
+def sparse_kernel(lanes: int, by_presence: bool) -> Compiled:
+    """A kernel that adds value * lines[column] for each entry."""
+    read = _as_presence if by_presence else _as_given
+
+    @kernel
+    def add_sparse(
+        values: NDArray,
+        columns: NDArray,
+        starts: NDArray,
+        lines: NDArray,
+        n_classes: int,
+        threshold: float,
+        scores: NDArray,
+        fresh: bool,
+        start: int,
+        stop: int,
+    ) -> None:
+        value_at, column_at, last = pointer(values), pointer(columns), len(values) - 1
+        for row in range(start, stop):
+            for c in range(0, n_classes, lanes):
+                total = splat(0.0, lanes)
+                for entry in range(pointer(starts)[row], pointer(starts)[row + 1]):
+                    if lanes > 2:  # The table is then too large for the cache.
+                        ahead = column_at[min(entry + 32, last)] * n_classes + c
+                        for offset in range(0, lanes, 8):
+                            prefetch(lines, ahead + offset)
+                    line = load(lines, column_at[entry] * n_classes + c, lanes)
+                    total = fma(read(splat(value_at[entry], lanes), threshold), line, total)
+                _deposit(total, lanes, scores, row - start, c, n_classes, fresh)
+
+    return add_sparse
 
 
-@kernel
-def add_lookups(
-    X: NDArray,
-    borders: NDArray,
-    lines: NDArray,
-    n_classes: int,
-    gap: float,
-    scores: NDArray,
-    fresh: bool,
-    start: int,
-    stop: int,
-) -> None:
-    """Add lines[borders[j] + code]. A code past its column's levels adds 0, and NaN adds `gap`."""
-    border = pointer(borders)
-    for row in range(start, stop):
-        codes = at(X, row * X.shape[1])
-        for c in range(0, n_classes, CLASS_LANES):
-            total = splat(0.0, CLASS_LANES)
-            for j in range(X.shape[1]):
-                code = codes[j]
-                if 0 <= code < border[j + 1] - border[j]:
-                    total += load(lines, (border[j] + np.int64(code)) * n_classes + c, CLASS_LANES)
-                else:
-                    total += gap if code != code else 0.0 if 0 <= code < np.inf else np.nan
-            _deposit(total, scores, row - start, c, n_classes, fresh)
+@cache
+def lookup_kernel(lanes: int) -> Compiled:
+    """A kernel that adds lines[borders[j] + code]: 0 for a code past the levels, `gap` for NaN."""
 
+    @kernel
+    def add_lookups(
+        X: NDArray,
+        borders: NDArray,
+        lines: NDArray,
+        n_classes: int,
+        gap: float,
+        scores: NDArray,
+        fresh: bool,
+        start: int,
+        stop: int,
+    ) -> None:
+        border = pointer(borders)
+        for row in range(start, stop):
+            codes = at(X, row * X.shape[1])
+            for c in range(0, n_classes, lanes):
+                total = splat(0.0, lanes)
+                for j in range(X.shape[1]):
+                    code = codes[j]
+                    if 0 <= code < border[j + 1] - border[j]:
+                        total += load(lines, (border[j] + np.int64(code)) * n_classes + c, lanes)
+                    else:
+                        total += gap if code != code else 0.0 if 0 <= code < np.inf else np.nan
+                _deposit(total, lanes, scores, row - start, c, n_classes, fresh)
 
-@kernel
-def turn_table(table: NDArray, lines: NDArray) -> None:
-    """lines = table.T, flat; a strip at a time, which NumPy's copy does not do."""
-    n_classes, width = table.shape
-    source, target = pointer(table), pointer(lines)
-    for first in range(0, width, TILE_COLUMNS):
-        for c in range(n_classes):
-            for j in range(first, min(first + TILE_COLUMNS, width)):
-                target[j * n_classes + c] = source[c * width + j]
+    return add_lookups

@@ -45,10 +45,10 @@ def without_repeats(X: Matrix) -> Matrix:
 
 @kernel
 def _has_repeats(columns: NDArray, starts: NDArray, last_rows: NDArray) -> bool:
-    column_at, last_row = pointer(columns), pointer(last_rows)
+    column_at, last_row, found = pointer(columns), pointer(last_rows), False
     for row in range(1, len(starts)):
-        for entry in range(starts[row - 1], starts[row]):
-            if last_row[column_at[entry]] == row:
-                return True
-            last_row[column_at[entry]] = row
-    return False
+        for entry in range(pointer(starts)[row - 1], pointer(starts)[row]):
+            column = column_at[entry]
+            found |= last_row[column] == row
+            last_row[column] = row
+    return found

@@ -1,15 +1,18 @@
 """A model's smoothed pieces, as the terms of one sum of logarithms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.additive import Bells, Linear, Lookup, Scorer, Term
+from nearwood.algorithms.additive import Bells, Linear, Lines, Lookup, Scorer, Term
 from nearwood.algorithms.bayes.numbers import Curves
 from nearwood.algorithms.bayes.shares import LimitScorer, LogShares, Table
-from nearwood.algorithms.bayes.words import WordWeights
+from nearwood.algorithms.bayes.words import WordSmoother
+from nearwood.runtime.threads import run_in_blocks
+
+_STRIP_CELLS = 1 << 16
 
 
 class Factor(NamedTuple):
@@ -17,10 +20,10 @@ class Factor(NamedTuple):
 
     term: Term
     bias: Table | float = 0.0  #: For each class.
-    unlisted: Table | float = 0.0  #: What `term.parts` lacks, for each class and column.
+    unlisted: Callable[[], Table | float] = float  #: What `term.parts` lacks.
 
     def parts(self, row: Table) -> Table:
-        return self.term.parts(row) + self.unlisted
+        return self.term.parts(row) + self.unlisted()
 
 
 class Piece(NamedTuple):
@@ -39,27 +42,45 @@ def level_piece(shares: LogShares, borders: NDArray[np.int64], skip_missing: boo
     return Piece(*(Factor(Lookup(table, borders, skip_missing)) for table in tables))
 
 
-def word_piece(weights: WordWeights, threshold: float | None) -> Piece:
-    def factor(present: Table | None, absent: Table | None) -> Factor | None:
-        if absent is None:
-            return None if present is None else Factor(Linear(present, threshold))
-        # Every word starts as absent, so that only the present ones need be visited.
-        change = -absent if present is None else present - absent
-        return Factor(Linear(change, threshold), absent.sum(axis=1), absent)
+def word_piece(smoother: WordSmoother, threads: int) -> Piece:
+    """The table is built a strip at a time, in the cache: it can be far larger than X."""
+    (n_classes, n_words), settings = smoother.counts.shape, smoother.settings
+    strip = n_words if smoother.is_scaled else 1 + _STRIP_CELLS // n_classes
 
-    logs, orders = map(factor, weights.present, weights.absent or (None, None))
-    assert logs is not None
-    return Piece(logs, orders)
+    def factor(field: str) -> Factor:
+        lines = Lines(n_classes, n_words)
+
+        def tables(words: slice) -> list[Table]:
+            sides = [side for side in smoother.weigh(words) if side]
+            found = [getattr(side, field) for side in sides]
+            return [np.zeros_like(sides[0].logs) if table is None else table for table in found]
+
+        def fill(start: int, stop: int) -> Table | float:
+            present, *absent = tables(slice(start, stop))
+            # Every word starts as absent, so that only the present ones need be visited.
+            lines.fill(start, present - absent[0] if absent else present)
+            return absent[0].sum(axis=1) if absent else 0.0
+
+        bias = sum(run_in_blocks(fill, n_rows=n_words, block_rows=strip, threads=threads))
+        return Factor(Linear(lines, settings.threshold), bias, lambda: sum(tables(slice(None))[1:]))
+
+    return Piece(factor("logs"), None if np.all(settings.alpha) else factor("orders"))
 
 
-def join(pieces: Sequence[Piece], log_prior: Table) -> Scorer:
-    """The scorer of the joint log-likelihood, which takes one matrix for each piece."""
+class Likelihood(NamedTuple):
+    """The pieces, and the scorer of their sum, which takes one matrix for each."""
+
+    pieces: list[Piece]
+    scorer: Scorer
+
+
+def join(pieces: list[Piece], log_prior: Table) -> Likelihood:
     terms, bias = [piece.logs.term for piece in pieces], log_prior
     for piece in pieces:
         bias = bias + piece.logs.bias
     orders = {i: piece.orders for i, piece in enumerate(pieces) if piece.orders}
     if not orders:
-        return Scorer(terms, bias)
+        return Likelihood(pieces, Scorer(terms, bias))
     order_bias = sum((factor.bias for factor in orders.values()), np.zeros(len(bias)))
-    order_terms = [factor.term for factor in orders.values()]
-    return LimitScorer(terms, bias, Scorer(order_terms, order_bias), list(orders))
+    order_scorer = Scorer([factor.term for factor in orders.values()], order_bias)
+    return Likelihood(pieces, LimitScorer(terms, bias, order_scorer, list(orders)))

@@ -19,7 +19,7 @@ from nearwood.algorithms.bayes.levels import LevelCounts, count_levels, levels_i
 from nearwood.algorithms.bayes.numbers import Curves, Moments, measure
 from nearwood.algorithms.bayes.settings import Settings
 from nearwood.algorithms.bayes.shares import LogShares, Table
-from nearwood.algorithms.bayes.words import WordWeights, count_words, weigh_words
+from nearwood.algorithms.bayes.words import WordSmoother, count_words
 from nearwood.algorithms.labels import class_totals
 from nearwood.algorithms.matrices import Matrix, SparseRows, kernel_ready, require_width
 from nearwood.algorithms.records import Record, require, require_shape
@@ -49,17 +49,17 @@ class NaiveBayes(Record):
 
     def predict(self, X: Matrix, *, words: Matrix | None = None, threads: int = 1) -> NDArray[Any]:
         """The code of each row's likeliest class."""
-        return self._answer(self.scorer.best, X, words, threads)
+        return self._answer(Scorer.best, X, words, threads)
 
     def probabilities(self, X: Matrix, *, words: Matrix | None = None, threads: int = 1) -> Table:
         """P(class | row), as (rows, classes)."""
-        return self._answer(self.scorer.shares, X, words, threads)
+        return self._answer(Scorer.shares, X, words, threads)
 
     def joint_log_likelihood(
         self, X: Matrix, *, words: Matrix | None = None, threads: int = 1
     ) -> Table:
         """log P(class, row), as (rows, classes)."""
-        return self._answer(self.scorer.scores, X, words, threads)
+        return self._answer(Scorer.scores, X, words, threads)
 
     def log_probabilities(
         self, X: Matrix, *, words: Matrix | None = None, threads: int = 1
@@ -78,7 +78,7 @@ class NaiveBayes(Record):
         cells = self._split(X, words)
         rows = [m.ordered().to_dense()[0] if isinstance(m, SparseRows) else m[0] for m in cells]
         parts, orders = [], []
-        for piece, row in zip(self._pieces, rows, strict=True):
+        for piece, row in zip(self.smoothed().pieces, rows, strict=True):
             parts.append(piece.logs.parts(row.astype(np.float64)))
             orders.append(piece.orders.parts(row) if piece.orders else np.zeros_like(parts[-1]))
         table, order = np.hstack(parts).T, np.hstack(orders).T
@@ -117,6 +117,8 @@ class NaiveBayes(Record):
     @cached_property
     def log_prior(self) -> Table:
         priors = self.priors
+        if np.count_nonzero(priors) == len(priors):
+            return np.log(priors)
         return np.log(priors, out=np.full(len(priors), -np.inf), where=priors > 0)
 
     @cached_property
@@ -130,13 +132,15 @@ class NaiveBayes(Record):
         return self.levels.log_shares(float(self.settings.alpha))
 
     @cached_property
-    def word_weights(self) -> WordWeights:
+    def word_smoother(self) -> WordSmoother:
         assert self.word_counts is not None
-        return weigh_words(self.word_counts, self.class_totals, self.settings)
+        return WordSmoother(self.word_counts, self.class_totals, self.settings)
 
-    @cached_property
-    def scorer(self) -> Scorer:
-        return likelihood.join(self._pieces, self._scored_prior)
+    def smoothed(self, threads: int = 1) -> likelihood.Likelihood:
+        """The tables that score rows. They are built on first use, and then kept."""
+        if "_smoothed" not in (cache := vars(self)):
+            cache["_smoothed"] = likelihood.join(self._pieces(threads), self._scored_prior)
+        return cache["_smoothed"]
 
     @property
     def _scored_prior(self) -> Table:
@@ -144,15 +148,14 @@ class NaiveBayes(Record):
         ignored = self.settings.kind == "complement" and len(self.class_totals) > 1
         return np.where(self.priors > 0, 0.0, -np.inf) if ignored else self.log_prior
 
-    @cached_property
-    def _pieces(self) -> list[likelihood.Piece]:
+    def _pieces(self, threads: int) -> list[likelihood.Piece]:
         pieces, mixed = [], self.settings.kind == "mixed"
         if self.moments:
             pieces.append(likelihood.number_piece(self.curves, mixed))
         if self.levels:
             pieces.append(likelihood.level_piece(self.level_shares, self.levels.borders, mixed))
         if self.word_counts is not None:
-            pieces.append(likelihood.word_piece(self.word_weights, self.settings.threshold))
+            pieces.append(likelihood.word_piece(self.word_smoother, threads))
         return pieces
 
     @cached_property
@@ -176,7 +179,7 @@ class NaiveBayes(Record):
         self, method: Callable[..., Any], X: Matrix, words: Matrix | None, threads: int
     ) -> NDArray[Any]:
         try:
-            return method(self._split(X, words), threads)
+            return method(self.smoothed(threads).scorer, self._split(X, words), threads)
         except UnscorableError:
             refuse(X, words, self.settings, self.is_category)
 

@@ -30,7 +30,7 @@ _ORIGIN, _SUM, _SQUARES, _TOTAL = range(4)
 class Curves(NamedTuple):
     """Smoothed bell curves."""
 
-    table: NDArray[np.float64]  #: (classes, columns, 3), as `Bells` takes it.
+    table: NDArray[np.float64]  #: (columns, classes, 3), as `Bells` takes it.
     heights: NDArray[np.float64]  #: The sum of each class's heights.
     variances: NDArray[np.float64]
     epsilon: float  #: The variance that is added, before any cap.
@@ -38,7 +38,7 @@ class Curves(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Moments(Record):
-    """The weight of the cells that are present, their mean and their variance: (classes, columns)."""
+    """For each class and column: the weight of the cells present, their mean and variance."""
 
     totals: NDArray[np.float64]
     means: NDArray[np.float64]
@@ -57,7 +57,7 @@ class Moments(Record):
         units cannot drown the others. A column that never varied favours no class.
         """
         n_classes, width = self.means.shape
-        table, variances = np.empty((n_classes, width, 3)), np.empty((n_classes, width))
+        table, variances = np.empty((width, n_classes, 3)), np.empty((n_classes, width))
         heights = np.zeros(n_classes)
         cap = _SMOOTHING_CAP if var_smoothing <= DEFAULT_VAR_SMOOTHING else math.inf
         moments, pooled = (self.totals, self.means, self.variances), np.zeros((3, width))
@@ -156,10 +156,11 @@ def _moments_kernel(skip_missing: bool) -> Compiled:
         _choose_origins(X, y, weights, sums, pointer(by_class), start, stop)
         for i in range(start, stop):
             weight = pointer(weights)[i] if len(weights) else 1.0
-            class_totals[label[i]] += weight
+            c = label[i]
+            class_totals[c] += weight
             for j in range(0, width, LANES):
                 prefetch(X, i * width + j + AHEAD)
-                own = at(sums, label[i] * stride + 4 * j)
+                own = at(sums, c * stride + 4 * j)
                 cells = load_cells(X, i * width + j, X.size)
                 x = cells - load(own, _ORIGIN * LANES, LANES)
                 if skip_missing:
@@ -242,8 +243,8 @@ def _smooth(
             variance = variances[c, j] if seen else spread
             variance += min(epsilon, cap * spread) if spread else epsilon
             smoothed[c, j] = variance = max(variance, _LEAST_VARIANCE * spread)
-            table[c, j, 0] = means[c, j] if seen else pooled[1, j]
-            table[c, j, 1] = math.sqrt(0.5) / math.sqrt(variance) if spread and variance else 0.0
-            table[c, j, 2] = -0.5 * math.log(2 * math.pi * variance) if variance else 0.0
-            heights[c] += table[c, j, 2]
+            table[j, c, 0] = means[c, j] if seen else pooled[1, j]
+            table[j, c, 1] = math.sqrt(0.5) / math.sqrt(variance) if spread and variance else 0.0
+            table[j, c, 2] = -0.5 * math.log(2 * math.pi * variance) if variance else 0.0
+            heights[c] += table[j, c, 2]
     return epsilon

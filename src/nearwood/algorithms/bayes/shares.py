@@ -18,7 +18,7 @@ Table = NDArray[np.float64]
 
 
 class LogShares(NamedTuple):
-    """The logarithm of each coefficient, and each order; None if every order is 0."""
+    """The logarithm of each coefficient, and each order; None if alpha is never 0."""
 
     logs: Table
     orders: Table | None
@@ -35,7 +35,8 @@ def log_shares(
 ) -> LogShares:
     """(counts + alpha) / totals, where each total is the sum of `n_options` smoothed counts."""
     shares, orders = counts + alpha, None
-    if not np.all(alpha) and (zero := shares == 0).any():
+    if not np.all(alpha):
+        zero = shares == 0
         shares[zero] = 1
         orders = (zero & (totals > 0)).astype(np.float64)
         totals = np.where(totals > 0, totals, n_options)  # With no counts at all, options tie.

@@ -43,28 +43,37 @@ class WordWeights(NamedTuple):
     absent: LogShares | None = None
 
 
-def weigh_words(counts: Table, class_totals: Table, settings: Settings) -> WordWeights:
-    """Smooth the counts, which are (classes, words)."""
-    alpha, n_words = settings.alpha, counts.shape[1]
-    if settings.kind == "bernoulli":
-        totals = class_totals[:, None] + 2 * alpha
-        misses = class_totals[:, None] - counts
-        np.maximum(misses, 0, out=misses)
-        return WordWeights(*(log_shares(part, alpha, totals, 2) for part in (counts, misses)))
-    if settings.kind == "complement":
-        counts = counts.sum(axis=0) - counts
-    added = alpha.sum() if isinstance(alpha, np.ndarray) else alpha * n_words
-    logs, orders = log_shares(counts, alpha, counts.sum(axis=1, keepdims=True) + added, n_words)
-    if settings.kind != "complement":
-        return WordWeights(LogShares(logs, orders))
-    if not settings.norm:
-        return WordWeights(
-            LogShares(np.negative(logs, out=logs), None if orders is None else -orders)
-        )
-    if orders is not None:  # Beside an infinite weight, the finite ones are scaled to nothing.
-        logs = np.where(orders.any(axis=1, keepdims=True), orders, logs)
-    sums = logs.sum(axis=1, keepdims=True)
-    return WordWeights(LogShares(logs / np.where(sums, sums, 1), None))
+class WordSmoother:
+    """Turns counts of (classes, words) into weights, for any run of words."""
+
+    def __init__(self, counts: Table, class_totals: Table, settings: Settings) -> None:
+        self.counts, self.settings = counts, settings
+        self._class_totals = class_totals[:, None]
+        alpha = settings.alpha
+        if settings.kind != "bernoulli":
+            sums = counts.sum(axis=1, keepdims=True)
+            added = alpha.sum() if isinstance(alpha, np.ndarray) else alpha * counts.shape[1]
+            self._totals = (sums.sum() - sums if settings.kind == "complement" else sums) + added
+        self.is_scaled = settings.kind == "complement" and settings.norm
+
+    def weigh(self, words: slice = slice(None)) -> WordWeights:
+        """The weights of some words; of all at once, if they are `is_scaled`."""
+        counts, alpha, kind = self.counts[:, words], self.settings.alpha, self.settings.kind
+        alpha = alpha[words] if isinstance(alpha, np.ndarray) else alpha
+        if kind == "bernoulli":
+            totals, misses = self._class_totals + 2 * alpha, self._class_totals - counts
+            misses[misses < 0] = 0  # Rounded weights, or values above 1 that were not reduced.
+            return WordWeights(*(log_shares(part, alpha, totals, 2) for part in (counts, misses)))
+        if kind != "complement":
+            return WordWeights(log_shares(counts, alpha, self._totals, self.counts.shape[1]))
+        others = counts.sum(axis=0) - counts
+        logs, orders = log_shares(others, alpha, self._totals, self.counts.shape[1])
+        if not self.is_scaled:
+            return WordWeights(LogShares(-logs, None if orders is None else -orders))
+        if orders is not None:  # Beside an infinite weight, the finite ones are scaled to nothing.
+            logs = np.where(orders.any(axis=1, keepdims=True), orders, logs)
+        sums = logs.sum(axis=1, keepdims=True)
+        return WordWeights(LogShares(logs / np.where(sums, sums, 1), None))
 
 
 def count_words(

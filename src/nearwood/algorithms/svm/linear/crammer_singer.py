@@ -27,23 +27,36 @@ from nearwood.runtime.threads import check_interrupt, each
 
 def solve(task: Task, n_classes: int, seed: int, threads: int) -> list[Solution]:
     """Descend and, if that is slow and the columns are few, finish by Newton's method."""
-    rows, passes = task.rows, newton_passes(task.rows, n_classes)
-    width = round_up(n_classes, LANES)
-    w, blame = aligned_zeros((width // LANES, rows.size, LANES), np.float64), _own(task, n_classes)
-    lengths, run, room = rows.squared_lengths(), _visitor(rows.is_sparse), np.zeros((3, width))
-    facts = task.labels, task.costs, lengths
-
-    def visit(order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
-        return run(rows, *facts, blame, w, room, order, moving, reach[0], sums)
-
-    budget = task.max_iter if passes == np.inf else min(max(passes, 20), task.max_iter / 2)
-    n_iter, (converged,) = repeat_passes(task, visit, w.reshape(-1, 1), budget, seed)
-    lines = w.transpose(0, 2, 1).reshape(width, -1)[:n_classes].copy()
+    passes, descent = newton_passes(task.rows, n_classes), _JoinedDescent(task, n_classes)
+    budget = min(max(passes, 20), task.max_iter / 2)
+    if passes == np.inf:
+        task, budget = task.for_many_columns(), task.max_iter
+    n_iter, (converged,) = repeat_passes(task, descent, budget, seed)
+    lines = descent.w.transpose(0, 2, 1).reshape(-1, task.rows.size)[:n_classes].copy()
     if not converged and passes < np.inf:
-        springs = _JoinedSprings(task, lines, blame, threads)
+        springs = _JoinedSprings(task, lines, descent.blame, threads)
         flat, n_iter, converged, _ = newton.minimise(task, springs, lines.reshape(-1), n_iter)
         lines = flat.reshape(n_classes, -1)
     return [Solution(line, n_iter, bool(converged)) for line in lines]
+
+
+class _JoinedDescent:
+    """See `descent.Descent`. w is [group of classes, column, class in the group]."""
+
+    lanes = 1
+
+    def __init__(self, task: Task, n_classes: int) -> None:
+        rows, width = task.rows, round_up(n_classes, LANES)
+        self.w = aligned_zeros((width // LANES, rows.size, LANES), np.float64)
+        self.blame, self._room = _own(task, n_classes), np.zeros((3, width))
+        self._facts = rows, task.labels, task.costs, rows.squared_lengths() + rows.constant**2
+        self._run = _visitor(rows.is_sparse)
+
+    def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
+        return self._run(*self._facts, self.blame, self.w, self._room, order, moving, reach[0], sums)
+
+    def penalty_and_gap(self) -> tuple[Vector, float]:
+        return np.array([np.vdot(self.w, self.w) / 2]), 0.0
 
 
 def _own(task: Task, n_classes: int) -> Vector:

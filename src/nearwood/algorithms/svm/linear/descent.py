@@ -5,9 +5,9 @@ differently in any lane are set aside. Now and then a pass that moves nothing me
 gap over all rows, and brings back those that matter again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,7 @@ from nearwood.runtime.simd import (
 from nearwood.runtime.threads import check_interrupt
 
 LOSS, GAP, SHIFT = range(3)
+_REACH = 0.2  # Of the largest shift in the last pass.
 _ENTRIES_BETWEEN_INTERRUPTS = 1 << 25
 
 
@@ -50,17 +51,28 @@ class Tally(NamedTuple):
     converged: NDArray[np.bool_]
 
 
-#: visit(order, moving, reach, sums) -> how many of the rows, now first in `order`, still matter.
-Visit = Callable[[NDArray[np.int32], bool, Vector, Vector], int]
+class Descent(Protocol):
+    """The state of some problems that share their passes."""
+
+    lanes: int
+
+    def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
+        """Visit rows, and return how many of them, now first in `order`, still matter.
+
+        It adds to sums[LOSS] and sums[GAP], and raises sums[SHIFT] to the most that it moved a
+        score. It sets a row aside if a change of `reach` in its score would not change its pull.
+        """
+
+    def penalty_and_gap(self) -> tuple[Vector, Vector | float]:
+        """What the objective and the duality gap have besides the rows' parts."""
 
 
-def repeat_passes(task: Task, visit: Visit, w: Vector, budget: float, seed: int) -> Tally:
-    """Visit rows in random order until each column of w converges, or `budget` passes are spent.
+def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tally:
+    """Visit rows in random order until every lane converges, or `budget` passes are spent.
 
-    A visit adds to sums[LOSS] and sums[GAP], and raises sums[SHIFT] to the most that it moved a
-    score. It sets a row aside if a change of `reach` in its score would not change its pull.
+    A budget under max_iter means that another solver waits: it ends early if it looks too small.
     """
-    n_rows, lanes = task.rows.n_rows, w.shape[1]
+    n_rows, lanes = task.rows.n_rows, descent.lanes
     everything, state = np.flatnonzero(task.costs > 0).astype(np.int32), stream_seeds(seed, 1)
     chunk = max(1, _ENTRIES_BETWEEN_INTERRUPTS * n_rows // (len(task.rows.values) + n_rows))
 
@@ -69,52 +81,90 @@ def repeat_passes(task: Task, visit: Visit, w: Vector, budget: float, seed: int)
         for start in range(0, len(order), chunk):
             check_interrupt()
             part = order[start : start + chunk]
-            kept.append(part[: visit(part, moving, reach, sums)])
+            kept.append(part[: descent.visit(part, moving, reach, sums)])
         return kept[0] if len(kept) == 1 else np.concatenate([order[:0], *kept]), sums
 
     sizes = np.ones(n_rows) if task.loss.one_sided else np.abs(task.labels)
     first_loss = task.costs @ (sizes * sizes if task.loss.squared else sizes)
     order, reach = everything.copy(), np.full(lanes, np.inf)
     goal, spent, next_check = None, 0.0, 8.0
-    converged = np.zeros(lanes, bool)
+    converged, history = np.zeros(lanes, bool), []
     while spent + 1 <= budget:
         _shuffle(order, state)
         spent += max(len(order) / len(everything), 0.01)
         order, sums = sweep(order, True, reach)
-        reach = sums[SHIFT]
+        reach = _REACH * sums[SHIFT]
         goal = 0.003 * sums[GAP] if goal is None else goal
         if np.all(sums[GAP] <= goal) or spent >= next_check or spent + 1 > budget:
             order, sums = sweep(everything.copy(), False, reach)
             spent += 0.5
-            objective = np.einsum("ij,ij->j", w, w) / 2 + sums[LOSS]
-            allowed = task.allowed_gap(objective, first_loss)
-            converged = sums[GAP] <= allowed
-            if converged.all():
+            penalty, gap = descent.penalty_and_gap()
+            allowed = task.allowed_gap(penalty + sums[LOSS], first_loss)
+            converged = sums[GAP] + gap <= allowed
+            history.append((spent, float(np.max((sums[GAP] + gap) / allowed))))
+            if converged.all() or (budget < task.max_iter and _forecast(history) > budget):
                 break
             goal, next_check = np.maximum(allowed, 0.003 * sums[GAP]), 2 * spent + 8
     return Tally(min(task.max_iter, int(np.ceil(spent))), converged)
+
+
+def _forecast(history: list[tuple[float, float]]) -> float:
+    """When the gap, as a multiple of what is allowed, will reach 1 if it keeps up its fall."""
+    now, excess = history[-1]
+    earlier = [(then, before) for then, before in history if then <= now - 12]
+    if not earlier:
+        return now
+    then, before = earlier[len(earlier) // 2]
+    return now + (now - then) * np.log(excess) / np.log(before / excess) if before > excess else np.inf
 
 
 def descend(
     task: Task, problems: Sequence[Problem], lengths: Vector, budget: float, seed: int
 ) -> list[Solution]:
     """Solve one problem, or up to LANES together. `lengths` are the rows' squared lengths."""
-    rows, lanes = task.rows, 1 if len(problems) == 1 else LANES
-    # A spare lane repeats a problem.
-    classes = np.array([problems[lane % len(problems)] for lane in range(lanes)], float).T.copy()
-    w = aligned_zeros((rows.size, lanes), np.float64)
-    pulls = aligned_zeros((rows.n_rows, lanes), np.float64)
-    facts = np.column_stack([task.labels, task.costs, lengths[: rows.n_rows]])
-    run = _visitor(rows.is_sparse, lanes)
-
-    def visit(order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
-        return run(rows, facts, classes, task.loss, pulls, w, order, moving, reach, sums)
-
-    n_iter, converged = repeat_passes(task, visit, w, budget, seed)
+    descent = _RowDescent(task, problems, lengths)
+    n_iter, converged = repeat_passes(task, descent, budget, seed)
+    w, pulls = descent.w, descent.pulls
+    w[task.rows.width] *= descent.shrinkage
     return [
         Solution(w[:, lane].copy(), n_iter, bool(converged[lane]), pulls[:, lane])
         for lane in range(len(problems))
     ]
+
+
+class _RowDescent:
+    """See `Descent`.
+
+    The constant column lengthens every row, and so shortens every step. It is therefore shrunk,
+    and the extra penalty that this puts on the intercept is measured from the intercept's last
+    value, so that it fades away: the proximal method. On text it saves a third of the passes.
+    """
+
+    def __init__(self, task: Task, problems: Sequence[Problem], lengths: Vector) -> None:
+        rows, self._loss, self.lanes = task.rows, task.loss, 1 if len(problems) == 1 else LANES
+        # A spare lane repeats a problem.
+        chosen = [problems[lane % len(problems)] for lane in range(self.lanes)]
+        self._classes = np.array(chosen, np.float64).T.copy()
+        self.w = aligned_zeros((rows.size, self.lanes), np.float64)
+        self.pulls = aligned_zeros((rows.n_rows, self.lanes), np.float64)
+        enough = np.sqrt((lengths.mean() + 0.5 / task.costs.mean()) * (0.01 + 100 / rows.n_rows))
+        self.shrinkage = min(1.0, enough / rows.constant) if rows.constant else 1.0
+        self._rows = rows._replace(constant=float(rows.constant * self.shrinkage))
+        self._facts = np.column_stack([task.labels, task.costs, lengths + self._rows.constant**2])
+        self._carried = np.zeros(self.lanes)  # The part of the intercept that no pull accounts for.
+
+    def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
+        if moving:
+            intercept, before = self.w[self._rows.width], self._carried
+            self._carried = (1 - self.shrinkage**2) * intercept
+            intercept += self._carried - before
+        model = self._rows, self._facts, self._classes, self._loss, self.pulls, self.w
+        return _visitor(self._rows.is_sparse, self.lanes)(*model, order, moving, reach, sums)
+
+    def penalty_and_gap(self) -> tuple[Vector, Vector]:
+        weights, intercept = self.w[: self._rows.width], self.w[self._rows.width]
+        actual, pulled = intercept * self.shrinkage, (intercept - self._carried) / self.shrinkage
+        return (np.einsum("ij,ij->j", weights, weights) + actual**2) / 2, (actual - pulled) ** 2 / 2
 
 
 @kernel

@@ -33,6 +33,11 @@ class Task(NamedTuple):
     tolerance: float  #: For the duality gap, as a share of the objective.
     max_iter: int
 
+    def for_many_columns(self) -> "Task":
+        """Without a matrix the last digits of a loss with corners are dear, so fewer are asked."""
+        slack = 1 if self.loss.squared else 10 if self.loss.one_sided else 100
+        return self._replace(tolerance=slack * self.tolerance)
+
     def allowed_gap(self, objective: float | Vector, first_loss: float | Vector) -> float | Vector:
         """The tolerance, plus what rounding alone may leave of the loss at w = 0."""
         return self.tolerance * objective + _ROUNDING * first_loss

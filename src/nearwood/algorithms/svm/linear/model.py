@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.additive import Linear, Scorer, UnscorableError
+from nearwood.algorithms.additive import Linear, Lines, Scorer, UnscorableError
 from nearwood.algorithms.additive.rows import without_repeats
 from nearwood.algorithms.labels import class_totals
 from nearwood.algorithms.matrices import Matrix, kernel_ready, require_finite, require_width
@@ -35,7 +35,7 @@ class Settings:
     penalty: Literal["l2", "l1"] = "l2"  #: "l1" goes with a squared loss.
     #: The value of the constant column whose weight gives the intercept; 0 for no intercept.
     intercept_scaling: float = 1.0
-    #: The objective ends within this share of its minimum; a hundredth of it, for a squared loss.
+    #: The objective ends within this share of its minimum, and mostly within a hundredth of it.
     tol: float = 1e-4
     max_iter: int = 1000
     seed: int = 0
@@ -69,7 +69,7 @@ class LinearMachine(Record):
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer([Linear(self.coefficients)], self.intercepts)
+        return Scorer([Linear(Lines.of(self.coefficients))], self.intercepts)
 
     def _answer(self, method: Any, X: Matrix, threads: int) -> NDArray[Any]:
         require_width(X, self.coefficients.shape[1])
@@ -120,7 +120,7 @@ def fit(
         labels - level if level else labels,
         costs,
         Loss(not settings.is_regression, squared, float(settings.epsilon)),
-        max(settings.tol / 100 if squared else settings.tol, 1e-13),
+        max(settings.tol / 100, 1e-13),
         settings.max_iter,
     )
     with single_threaded_blas(), np.errstate(all="ignore"):

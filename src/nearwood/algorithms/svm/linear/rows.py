@@ -99,10 +99,11 @@ class Rows(NamedTuple):
         return self._replace(values=np.square(self.values), constant=self.constant**2)
 
     def squared_lengths(self) -> Vector:
+        """Of each row, without the constant."""
         if self.is_sparse:
-            return self.squared().scores(np.ones(self.size), 1)
+            return self._replace(constant=0.0).squared().scores(np.ones(self.size), 1)[: self.n_rows]
         X = self.values.reshape(self.n_rows, self.width)
-        return np.einsum("ij,ij->i", X, X, dtype=np.float64) + self.constant**2
+        return np.einsum("ij,ij->i", X, X, dtype=np.float64)
 
 
 class Layout(NamedTuple):

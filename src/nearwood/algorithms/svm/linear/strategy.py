@@ -37,7 +37,8 @@ def solve_all(
     starts = [Solution(np.zeros(rows.size), 0, False)] * len(problems)
     whole: Gram | None = None
     if passes > _QUICK_PASSES:
-        budget = min(passes, 60 if task.loss.squared else 250, task.max_iter / 2)
+        task = task.for_many_columns()
+        budget = min(passes, 100 if task.loss.squared else np.inf, 0.8 * task.max_iter)
         starts = _descend_all(task, problems, budget, seed, threads)
     elif task.loss.squared and len(problems) > 1:  # At w = 0, every row is elastic in them all.
         whole = Gram(rows, threads)
