@@ -23,6 +23,7 @@ _HOMES = {
     "estimators.neighbors.radius": ["RadiusNeighborsClassifier", "RadiusNeighborsRegressor"],
     # Trees and forests
     # Kernel machines
+    "estimators.svm": ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"],
     # Linear machines and naive Bayes
     "estimators.mixed_bayes": ["MixedNB"],
     "estimators.linear_svm": ["LinearSVC", "LinearSVR"],

@@ -18,6 +18,8 @@ HOMES = {
     "neighbors_metric": "algorithms.neighbors.metrics.Metric",
     # Trees and forests
     # Kernel machines
+    "kernel_machine": "algorithms.svm.machine.Machine",
+    "similarity": "algorithms.svm.similarity.Similarity",
     # Linear machines and naive Bayes
     "linear_machine": "algorithms.svm.linear.model.LinearMachine",
     "naive_bayes": "algorithms.bayes.model.NaiveBayes",

@@ -55,3 +55,4 @@ from nearwood.runtime.simd.memory import (
 from nearwood.runtime.simd.packing import store_packed, store_selected
 from nearwood.runtime.simd.transpose import transpose_block
 from nearwood.runtime.simd.vector import Lanes
+from nearwood.runtime.simd.widths import lanes_in

@@ -6,8 +6,10 @@ number and leaves that number in its low bits.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd.arithmetic import fma, full_like, minimum, reinterpret, where
@@ -28,9 +30,17 @@ def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     return value
 
 
-@inlined
 def exp2_negative(x: Lanes) -> Lanes:
-    """2**-x for float32 x >= 0; never under 2**-60, so that no later product is subnormal."""
+    """2**-x for x >= 0. In float32 it is never under 2**-60, so that no product is subnormal."""
+    raise TypeError("exp2_negative works only inside kernels")
+
+
+@overload(exp2_negative, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+def _choose_exp2_negative(x: Any) -> Any:
+    return _exp2_negative_32 if x.dtype.bitwidth == 32 else lambda x: exp(x * -math.log(2))
+
+
+def _exp2_negative_32(x: Lanes) -> Lanes:
     x = minimum(x, 60.0)
     whole = _ROUND_32 - x
     rest = _polynomial(_ROUND_32 - whole - x, _POWER_OF_TWO)

@@ -1,0 +1,181 @@
+"""A table made ready for one similarity, in one precision: the source of every value of K."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import Matrix, SparseRows
+from nearwood.algorithms.svm import scaling, sweeps
+from nearwood.algorithms.svm.panels import SQUARE, Packing, Points
+from nearwood.algorithms.svm.similarity import (
+    DIFFERENCES,
+    NORMS,
+    PANEL,
+    POWER,
+    PRODUCT,
+    TANH,
+    Formula,
+    Similarity,
+)
+from nearwood.algorithms.svm.sweeps import BLOCK, Scratch, Terms
+from nearwood.runtime.buffers import aligned_empty, round_up
+from nearwood.runtime.threads import blocks, each
+
+Indices = NDArray[np.int64]
+
+_FORMS = {"linear": PRODUCT, "precomputed": PRODUCT, "poly": POWER, "sigmoid": TANH}
+_BLOCK_PLACES = np.arange(BLOCK) * PANEL
+# Work is counted in multiply-adds, of which a core does about 1e11 a second.
+_LEAST_TASK, _MOST_TASK = 4_000_000, 2_000_000_000
+_WORK_TO_FINISH, _WORK_PER_SPARSE_VALUE = 12, 3
+
+
+def as_worked_on(X: Matrix) -> Matrix:
+    """X, made dense if it is small or full enough for that to be quicker."""
+    if isinstance(X, SparseRows) and len(X) * X.n_columns <= max(1 << 16, 4 * len(X.values)):
+        return X.to_dense()
+    return X
+
+
+def task_rows(n_rows: int, work_per_row: float, threads: int) -> int:
+    """Rows for each task: a few tasks a thread, each worth sending and none deaf to Ctrl-C."""
+    rows = min(max(n_rows / (4 * threads), _LEAST_TASK / work_per_row), _MOST_TASK / work_per_row)
+    return round_up(int(rows) + 1, PANEL)
+
+
+class Space:
+    """The rows of X as scaled points. Dense rows are first moved by `centre`, if there is one."""
+
+    def __init__(
+        self,
+        similarity: Similarity,
+        X: Matrix,
+        centre: NDArray[np.float64] | None,
+        dtype: Any,
+        threads: int,
+    ) -> None:
+        self.similarity, self.X, self.dtype, self._threads = similarity, X, np.dtype(dtype), threads
+        self.centre = centre
+        #: `work` is the cost of one value of K.
+        if similarity.kind == "precomputed":
+            self.layout, self.work = sweeps.PRECOMPUTED, 100.0
+        elif isinstance(X, SparseRows):
+            per_row = len(X.values) / max(len(X), 1)
+            self.layout, self.work = sweeps.SPARSE, _WORK_PER_SPARSE_VALUE * per_row + 100
+        else:
+            self.layout, self.work = sweeps.DENSE, X.shape[1] + _WORK_TO_FINISH
+        self.points = self.place(X, threads)
+        self.formula = Formula(self._choose_form(), similarity.degree, similarity.coef0)
+
+    def place(self, X: Any, threads: int = 1) -> Points:
+        """Any rows as points of this space."""
+        if self.layout is sweeps.SPARSE:
+            return scaling.sparse_points(X, self.similarity.scale, self.dtype)
+        dense = X.to_dense() if isinstance(X, SparseRows) else X
+        if self.layout is sweeps.PRECOMPUTED:
+            return scaling.precomputed_points(dense)
+        centre = np.zeros(X.shape[1]) if self.centre is None else self.centre
+        return scaling.dense_points(dense, centre, self.similarity.scale, self.dtype, threads)
+
+    def _choose_form(self) -> int:
+        if self.similarity.kind != "rbf":
+            return _FORMS[self.similarity.kind]
+        furthest = self.points.norms.max(initial=0)
+        if self.layout is sweeps.SPARSE:
+            return NORMS if furthest < 1e6 else DIFFERENCES
+        return DIFFERENCES
+
+    @cached_property
+    def in_float64(self) -> "Space":
+        """The same space in full precision."""
+        return Space(self.similarity, self.X, self.centre, np.float64, self._threads)
+
+    @cached_property
+    def diagonal(self) -> NDArray[np.float64]:
+        """K(a, a) for each point."""
+        form, degree, coef0 = self.formula
+        if self.layout is sweeps.PRECOMPUTED:
+            return np.diagonal(self.X).astype(np.float64)  # type: ignore[arg-type]
+        if form in (DIFFERENCES, NORMS):
+            return np.ones(len(self.X))
+        norms = self.points.norms.astype(np.float64)
+        with np.errstate(over="ignore"):
+            if form == POWER:
+                return (norms + coef0) ** degree
+        return np.tanh(norms + coef0) if form == TANH else norms
+
+    @cached_property
+    def noise(self) -> NDArray[np.float64]:
+        """Roughly the variance that rounding adds to a sum, for each point of unit weight in it."""
+        form, degree, coef0 = self.formula
+        unit = float(np.finfo(self.dtype).eps / 2) ** 2
+        norms = self.points.norms.astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if form in (DIFFERENCES, TANH):
+                return unit * (1 + norms)
+            if form == NORMS:
+                return unit * (1 + norms) ** 2
+            sizes = (norms + abs(coef0)) ** degree if form == POWER else abs(self.diagonal)
+            return unit * sizes.mean() * sizes
+
+    def make_room(self, others: Points) -> tuple[Packing, Scratch]:
+        """What one thread needs to sweep over `others`."""
+        depth, lines = others.width, np.zeros(0, np.int32)
+        if self.layout is sweeps.SPARSE:
+            depth = min(depth, PANEL * int(np.diff(others.starts).max()))
+            lines = np.zeros(others.width, np.int32)
+        elif self.layout is sweeps.PRECOMPUTED:
+            depth = 0
+        room = aligned_empty((BLOCK + depth + SQUARE) * PANEL, self.dtype)
+        packing = Packing(np.zeros(PANEL, np.int64), np.empty(PANEL, np.int64), lines)
+        return packing, Scratch(room[BLOCK * PANEL :], room[: BLOCK * PANEL], _BLOCK_PLACES)
+
+    def write_rows(
+        self, chosen: Indices, places: Indices, members: Indices, out: NDArray[Any], threads: int
+    ) -> None:
+        """Write K(chosen[i], members) from out[places[i]] on, rounded up to whole panels."""
+        self._sweep(self.layout.write_rows, self.points, chosen, places, members, out, threads)
+
+    def matrix(self, others: Points, chosen: Indices, members: Indices, threads: int) -> Any:
+        """K(others[chosen], members), with its columns rounded up to whole panels."""
+        K = aligned_empty((len(chosen), round_up(len(members), PANEL)), self.dtype)
+        places = np.arange(len(chosen)) * K.shape[1]
+        self._sweep(self.layout.write_rows, others, chosen, places, members, K.ravel(), threads)
+        return K
+
+    def add_sum(
+        self,
+        chosen: Indices,
+        weights: NDArray[np.float64],
+        members: Indices,
+        out: NDArray[np.float64],
+        threads: int,
+    ) -> None:
+        """Add weights @ K(chosen, members) to `out`, whose length is whole panels."""
+        terms = sweeps.one_sum(np.arange(len(chosen)), weights, self.dtype)
+        sums = out.reshape(-1, 1, PANEL)
+        self._sweep(self.layout.add_sums, self.points, chosen, terms, members, sums, threads)
+
+    def _sweep(
+        self,
+        sweep: Callable[..., None],
+        others: Points,
+        chosen: Indices,
+        plan: Indices | Terms,
+        members: Indices,
+        out: NDArray[Any],
+        threads: int,
+    ) -> None:
+        if len(chosen) == 0:
+            return
+        arguments = self.formula, others, chosen, plan, self.points, members, out
+        rows = task_rows(len(members), len(chosen) * self.work, threads)
+        each(
+            lambda block, room: sweep(*arguments, *room, *block),
+            blocks(len(members), rows),
+            threads,
+            lambda: self.make_room(self.points),
+        )
