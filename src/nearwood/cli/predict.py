@@ -74,10 +74,15 @@ def _destination(out: Path | None, source: Path) -> AbstractContextManager[Binar
 def _report(predictor: "Predictor", out: Path | None) -> list[str]:
     from nearwood.workflow.guesses import counted
 
-    lines = [f"Warning: {guess}" if guess.is_warning else str(guess) for guess in predictor.findings()]
+    lines = [
+        f"Warning: {guess}" if guess.is_warning else str(guess) for guess in predictor.findings()
+    ]
     lines.append(f"Predicted {counted(predictor.n_rows, 'row')}{f' into {out}' if out else ''}.")
     card = predictor.scorecard
     if card.n_rows:
-        scores = (f"{label} {score:.{3 if abs(score) < 100 else 1}f}" for label, score in card.scores().items())
+        scores = (
+            f"{label} {score:.{3 if abs(score) < 100 else 1}f}"
+            for label, score in card.scores().items()
+        )
         lines.append(f"On the {counted(card.n_rows, 'row')} with a target: {', '.join(scores)}.")
     return lines

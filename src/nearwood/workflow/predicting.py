@@ -127,7 +127,9 @@ class Predictor:
             self._copied = self._columns_to_copy(table, names)
             if not (table.has_header and self.schema.has_header):
                 self._check_positions(table, dataset, names)
-        self._present |= {c.name for c in self.schema.columns} if table.absent == "zero" else {*names}
+        self._present |= (
+            {c.name for c in self.schema.columns} if table.absent == "zero" else {*names}
+        )
         answers = self.model.answer(dataset, self.threads)
         if dataset.y is not None and (known := dataset.has_target).any():
             parts = (None if part is None else part[known] for part in answers[1:])

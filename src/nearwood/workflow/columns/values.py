@@ -130,7 +130,9 @@ def read_seconds(table: Table, column: Column) -> Values:
 def choose_order(table: Table, column: Column, cells: pl.Series) -> dates.DateOrder | None:
     """The order of day and month that the user, the cells or the training file points to."""
     # Without their times, even a million cells are a few thousand distinct dates.
-    days = cells.filter(~cells.str.contains(r"^\s*[0-9]{4}")).str.replace(r" [0-9]+:.*", "").unique()
+    days = (
+        cells.filter(~cells.str.contains(r"^\s*[0-9]{4}")).str.replace(r" [0-9]+:.*", "").unique()
+    )
     parts = dates.split_dates(days)
     fitting = [table.options.dates] if table.options.dates else dates.fitting_orders(parts)
     if column.date_order in fitting:

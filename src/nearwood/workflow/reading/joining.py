@@ -13,6 +13,8 @@ from nearwood.workflow.spellings.numbers import DecimalMark
 from nearwood.workflow.spellings.words import as_text
 
 _MOST_TEXT_CELLS = 300_000  # A table with no more cells than this keeps each one's spelling.
+_MOST_WIDE_TEXT_CELLS = 8_000_000
+_LEAST_ROWS = 2000
 _SAMPLED = 200
 _CODE = r"^ *(?:\+|0[0-9]|[0-9]{19})"  # The spelling of "+1", "007" or a long ID matters.
 _GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "?"]
@@ -20,31 +22,48 @@ _GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "?"]
 
 def join(batches: Iterable[Table]) -> Table | None:
     """All the rows, without the empty columns that have no name; None if there is no batch."""
-    tables: list[Table] = []
-    names: dict[str, None] = {}
-    n_rows = n_compact = 0
+    compact: list[Table] = []
+    pending: list[Table] = []
+    names: set[str] = set()
+    n_rows = 0
     for table in batches:
-        names |= dict.fromkeys(table.names)
+        names.update(table.names)
         n_rows += len(table)
         require_size(table.origin, n_rows, len(names))
-        tables.append(table)
-        if n_rows * len(names) > _MOST_TEXT_CELLS and not table.is_typed:
-            tables[n_compact:] = map(_compact, tables[n_compact:])
-            n_compact = len(tables)
-    if not tables:
-        return None
-    columns = [_join_column(name, tables) for name in names]
-    keep_inner = not tables[0].has_header  # Such columns are known by their position.
+        pending.append(table)
+        n_pending = sum(map(len, pending))
+        # Compacting has a cost for each column, so a wide table waits until it has more rows.
+        most = _MOST_TEXT_CELLS if n_pending > _LEAST_ROWS else _MOST_WIDE_TEXT_CELLS
+        if n_pending * len(names) > most:
+            compact.append(_compact(_stack(pending)))
+            pending = []
+    if compact and pending:
+        pending = [_compact(_stack(pending))]
+    return _without_padding(_stack(compact + pending)) if compact or pending else None
+
+
+def _stack(tables: list[Table]) -> Table:
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    if all(table.cells.schema == first.cells.schema for table in tables):
+        cells = pl.concat([table.cells for table in tables], rechunk=False)
+    else:
+        names = dict.fromkeys(name for table in tables for name in table.names)
+        cells = pl.DataFrame([_join_column(name, tables) for name in names])
+    lines = np.concatenate([table.lines for table in tables])
+    guesses = tuple(guess for table in tables for guess in table.guesses)
+    return replace(first, cells=cells, lines=lines, guesses=guesses)
+
+
+def _without_padding(table: Table) -> Table:
+    columns = table.cells.get_columns()
     for j in reversed(range(len(columns))):
-        may_go = columns[j].name == numbered_name(j) and not (keep_inner and j + 1 < len(columns))
-        if may_go and n_rows and rows_equal(columns[j].to_frame(), ()).all():
+        # Without a header a column is known by its position, so only the last ones may go.
+        may_go = columns[j].name == numbered_name(j) and (table.has_header or j + 1 == len(columns))
+        if may_go and rows_equal(columns[j].to_frame(), ()).all():
             del columns[j]
-    return replace(
-        tables[0],
-        cells=pl.DataFrame(columns),
-        lines=np.concatenate([table.lines for table in tables]),
-        guesses=tuple(guess for table in tables for guess in table.guesses),
-    )
+    return replace(table, cells=pl.DataFrame(columns))
 
 
 def _compact(table: Table) -> Table:
@@ -54,7 +73,7 @@ def _compact(table: Table) -> Table:
     """
     mark = table.options.decimal or table.decimal
     text = table.cells.select(pl.col(pl.String))
-    if not text.width:
+    if table.is_typed or not text.width:
         return table
     sample = text.head(_SAMPLED)
     is_code = sample.select(pl.all().str.contains(_CODE).any()).row(0)
@@ -64,7 +83,9 @@ def _compact(table: Table) -> Table:
         for dtype in (pl.Int64, pl.Float64) if mark else (pl.Int64,):
             likely = _convertible(sample, [n for n in left if n not in numbers], tidied, dtype)
             numbers |= _convertible(text, list(likely), tidied, dtype)
-    words = _only(sample, [n for n in text.columns if n not in numbers]).select(pl.all().n_unique() < len(sample) // 2)
+    words = _only(sample, [n for n in text.columns if n not in numbers]).select(
+        pl.all().n_unique() < len(sample) // 2
+    )
     compact = numbers | {c.name: text[c.name].cast(pl.Categorical) for c in words if c.item()}
     return replace(table, cells=pl.DataFrame([compact.get(c.name, c) for c in table.cells]))
 

@@ -23,7 +23,7 @@ from nearwood.workflow.spellings.numbers import DecimalMark, proven_mark, undres
 from nearwood.workflow.spellings.words import ANY_MISSING, fold
 
 SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 200_000
+_SAMPLE_CELLS = 50_000
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt|totale|tổng( cộng)?|รวม|合计|合計|итого):?"
 )

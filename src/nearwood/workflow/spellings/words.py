@@ -44,7 +44,9 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 def fold(text: str) -> str:
     """One name or word, tidied and in lower case."""
-    return " ".join(unicodedata.normalize("NFKC", re.sub(_INVISIBLE, "", text)).split()).lower()
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", re.sub(_INVISIBLE, "", text))
+    return " ".join(text.split()).lower()
 
 
 def keys_of(cells: pl.Series, *, match_case: bool = False) -> pl.Series:

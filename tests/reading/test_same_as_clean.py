@@ -1,0 +1,202 @@
+"""However a table is saved, training and prediction see what they see in the clean file."""
+
+import bz2
+import csv
+import datetime
+import gzip
+import io
+import json
+import lzma
+import sys
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, respelled, save
+
+from nearwood.workflow.reading import decoding, joining
+
+ROWS = [NAMES, *clean_rows()]
+CLEAN = as_csv(ROWS)
+
+
+def number(form):
+    return lambda cell: cell and form(float(cell))
+
+
+def european(thousands):
+    marks = str.maketrans({",": thousands, ".": ","})
+    return number(lambda value: f"{value:,.2f}".removesuffix(".00").translate(marks))
+
+
+def day(form):
+    return as_csv(respelled(day=lambda cell: datetime.date.fromisoformat(cell).strftime(form)))
+
+
+def gaps(word):
+    return as_csv(respelled(price=lambda cell: cell or word, city=lambda cell: cell or word))
+
+
+def answers(yes, no):
+    return as_csv(respelled(member={"yes": yes, "no": no}.get))
+
+
+def json_objects():
+    types = {"id": int, "price": float, "visits": int, "member": "yes".__eq__}
+    return [
+        {name: types.get(name, str)(cell) for name, cell in zip(NAMES, row, strict=True) if cell}
+        for row in clean_rows()
+    ]
+
+
+def serial(cell):
+    return (datetime.date.fromisoformat(cell) - datetime.date(1899, 12, 30)).days
+
+
+TEXTS = {
+    "semicolons": as_csv(ROWS, delimiter=";"),
+    "tabs": as_csv(ROWS, delimiter="\t"),
+    "bars": as_csv(ROWS, delimiter="|"),
+    "unquoted tabs": "".join("\t".join(row) + "\n" for row in ROWS),
+    "all quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL),
+    "backslashed quotes": as_csv(ROWS, doublequote=False, escapechar="\\"),
+    "space after commas": as_csv(ROWS, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "stray spaces": as_csv([[f" {cell}\xa0" for cell in row] for row in ROWS]),
+    "separator hint": "sep=;\n" + as_csv(ROWS, delimiter=";"),
+    "padded with commas": as_csv(ROWS, delimiter=";").replace("\n", ",,\n"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Visits, by city\n\n" + CLEAN,
+    "padded title": "Visits,,,,,,,\n,,,,,,,\n" + CLEAN,
+    "export details": "Exported,2024-05-01\nRows,40\n\n" + CLEAN,
+    "group names": "Who,,When,How much,,,,Result\n" + CLEAN,
+    "units row": as_csv([NAMES, ["", "", "", "EUR", "(count)", "", "", ""], *ROWS[1:]]),
+    "total row": CLEAN + "Total,,,9000,500,,,\n",
+    "footnote": CLEAN + "\nSource: our own survey\n",
+    "repeated header": as_csv([*ROWS[:20], NAMES, *ROWS[20:]]),
+    "empty rows": as_csv([*ROWS[:9], [], [" "], [""] * 8, *ROWS[9:], [""] * 8]),
+    "trailing columns": CLEAN.replace("\n", ",,\n"),
+    "names for rows": as_csv([NAMES[1:], *ROWS[1:]]),
+    "upper-case header": as_csv([[name.upper() for name in NAMES], *ROWS[1:]]),
+    "letter case": CLEAN.replace("dog", "DOG", 2).replace("New York", "new york", 3),
+    "full stops": CLEAN.replace("dog\n", "dog.\n", 2),
+    "decomposed accents": as_csv(respelled(city=lambda c: unicodedata.normalize("NFD", c))),
+    "decimal commas": as_csv(respelled(price=european("")), delimiter=";"),
+    "quoted decimal commas": as_csv(respelled(price=european(""))),
+    "thousands points": as_csv(respelled(price=european("."), visits=european(".")), delimiter=";"),
+    "thousands spaces": as_csv(respelled(price=european("\u202f")), delimiter=";"),
+    "thousands commas": as_csv(respelled(visits=number("{:,.0f}".format))),
+    "currency": as_csv(respelled(price=number("${:,.2f}".format))),
+    "exponents": as_csv(respelled(price=number("{:.8E}".format))),
+    "whole floats": as_csv(respelled(id=number(str), visits=number(str))),
+    "serial dates": as_csv(respelled(day=serial)),
+    **{f"dates {form}": day(form) for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d")},
+    **{f"dates {form}": day(form) for form in ("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y%m%d")},
+    **{f"dates {form}": day(form) for form in ("%a, %d %b %Y", "%Y-%m-%dT%H:%M:%SZ")},
+    **{
+        f"gaps {word}": gaps(word)
+        for word in ("NA", "n/a", "?", "NULL", "#N/A", "-", "None", "NaN")
+    },
+    **{f"answers {p}": answers(*p.split()) for p in ("TRUE FALSE", "Y N", "1 0", "t f", "Ja Nein")},
+    "json lines": "".join(json.dumps(item) + "\n" for item in json_objects()),
+    "json array": json.dumps(json_objects(), indent=1),
+}
+BYTES = {
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+}
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return learn(save(tmp_path_factory.mktemp("clean"), CLEAN))
+
+
+def assert_same(source, clean, **reading):
+    schema, dataset = clean
+    assert content(learn(source, **reading)[1]) == content(dataset)
+    predicted = schema.read(source)
+    assert content(predicted) == content(dataset)
+    assert not predicted.unseen
+
+
+def test_the_clean_file_is_read_right(clean):
+    schema, dataset = clean
+    assert list(kinds(schema).values()) == "id category date number number yes/no text".split()
+    assert [schema.classes[code] for code in dataset.y] == [row[7] for row in ROWS[1:]]
+    assert dataset.lines.tolist() == list(range(2, 42))
+    date = datetime.date.fromisoformat(ROWS[1][2])
+    city = dataset.features[0].levels.index(ROWS[1][1])
+    days = (date - datetime.date(1970, 1, 1)).days
+    expected = [city, days, date.month, date.isoweekday(), *ROWS[1][3:5], ROWS[1][5] == "yes"]
+    assert dataset.X[0].tolist() == np.array([float(x) for x in expected], np.float32).tolist()
+    assert np.argwhere(np.isnan(dataset.X)).tolist() == [[3, 4], [5, 0], [9, 4]]
+
+
+@pytest.mark.parametrize("name", [*TEXTS, *BYTES])
+def test_a_rewritten_file_gives_the_same_dataset(name, clean, tmp_path):
+    assert_same(save(tmp_path, (TEXTS | BYTES)[name]), clean)
+
+
+@pytest.mark.parametrize("name", ["semicolons", "gaps NA", "thousands points", "json lines"])
+def test_a_file_of_many_blocks_gives_the_same_dataset(name, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(joining, "_MOST_WIDE_TEXT_CELLS", 50)
+    assert_same(save(tmp_path, TEXTS[name]), clean)
+
+
+def test_a_file_without_a_header_goes_by_position(clean, tmp_path):
+    path = save(tmp_path, as_csv(ROWS[1:]))
+    schema, dataset = learn(path, "8")
+    assert content(dataset) == content(clean[1]) == content(clean[0].read(path))
+    unlabelled = schema.read(save(tmp_path, as_csv(row[:-1] for row in ROWS[1:2])))
+    assert unlabelled.y is None
+    assert unlabelled.X.tolist() == dataset.X[:1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp1251", "Съешь же ещё этих мягких булок"), ("cp874", "สินค้าดีมากส่งเร็วราคาถูก")],
+)
+def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
+    rows = [["word", "label"], *[[text[: 20 + i % 3], "ab"[i % 2]] for i in range(30)]]
+    schema, _ = learn(save(tmp_path, as_csv(rows).encode(encoding)))
+    assert text[:22].strip() in schema.columns[0].levels
+    assert any(guess.flag == "--encoding" for guess in schema.guesses)
+
+
+def test_a_named_encoding_is_used(clean, tmp_path):
+    _, dataset = learn(save(tmp_path, CLEAN.encode("cp850")), encoding="cp850")
+    assert content(dataset) == content(clean[1])
+
+
+def test_standard_input_may_be_packed(clean, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(BYTES["gzip"])))
+    assert content(learn("-")[1]) == content(clean[1])
+
+
+@pytest.mark.parametrize("form", ["polars", "lazy", "parquet", "pandas", "pandas types", "dicts"])
+def test_typed_sources_give_the_same_dataset(form, clean, tmp_path):
+    path = save(tmp_path, CLEAN)
+    frame = pl.read_csv(path, try_parse_dates=True)
+    frame.write_parquet(tmp_path / "table[1].parquet")
+    types = {"city": "category", "price": "Float64", "visits": "Int64", "label": object}
+    sources = {
+        "polars": frame,
+        "lazy": frame.lazy(),
+        "parquet": tmp_path / "table[1].parquet",
+        "pandas": pd.read_csv(path),
+        "pandas types": pd.read_csv(path, dtype=types, parse_dates=["day"]),
+        "dicts": frame.to_dicts(),
+    }
+    assert_same(sources[form], clean)
+
+
+def test_new_columns_may_be_reordered_and_more(clean, tmp_path):
+    path = save(tmp_path, as_csv(["extra", *row[::-1]] for row in ROWS))
+    assert content(clean[0].read(path)) == content(clean[1])
