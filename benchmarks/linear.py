@@ -26,15 +26,16 @@ glosses = partial(load_text, "glosses", tfidf=True)
 classify, regress = partial(case, "LinearSVC"), partial(case, "LinearSVR")
 CASES = [
     *(classify(name, partial(numbers, name)) for name in ("spam", "letter", "shuttle", "synth")),
-    classify("fashion 1,000", partial(numbers, "fashion", 1000)),
+    classify("fashion 500", partial(numbers, "fashion", 500)),
     classify("spam", partial(numbers, "spam"), loss="hinge"),
     classify("spam", partial(numbers, "spam"), penalty="l1"),
     classify("satellite", partial(numbers, "satellite"), multi_class="crammer_singer"),
     classify("text of fortunes, 36 classes", fortunes),
-    classify("text of glosses, 45 classes", glosses),
     classify("text of fortunes, two classes", partial(fortunes, two_classes=True)),
-    classify("text of glosses, two classes", partial(glosses, two_classes=True)),
-    classify("counts of glosses, two classes", partial(load_text, "glosses", two_classes=True)),
+    # With more rows than columns, scikit-learn's "auto" picks its slower solver.
+    classify("text of glosses, 45 classes", glosses, dual=True),
+    classify("text of glosses, two classes", partial(glosses, two_classes=True), dual=True),
+    classify("counts of fortunes, two classes", partial(load_text, "fortunes", two_classes=True)),
     classify("text of glosses, two classes", partial(glosses, two_classes=True), loss="hinge"),
     classify("text of glosses, two classes", partial(glosses, two_classes=True), penalty="l1"),
     regress("diamonds", partial(numbers, "diamonds")),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.svm.linear import newton
-from nearwood.algorithms.svm.linear.curvature import gram_of, solve_scaled
+from nearwood.algorithms.svm.linear.algebra import gram_of, solve_system
 from nearwood.algorithms.svm.linear.descent import GAP, LOSS, SHIFT, repeat_passes
 from nearwood.algorithms.svm.linear.losses import Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
@@ -186,7 +186,7 @@ class _JoinedSprings:
             grid[a, :, a] += gram
             grid[b, :, b] += gram
             grid[a, :, b] = grid[b, :, a] = -gram
-        return solve_scaled(hessian, -gradient)
+        return solve_system(hessian, -gradient)
 
     def aim(self, direction: Vector) -> None:
         lines = direction.reshape(-1, self._rows.size)

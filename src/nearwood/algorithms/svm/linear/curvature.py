@@ -1,16 +1,13 @@
 """Two ways to solve (I + stiffness * X' diag(elastic) X) direction = right."""
 
-from functools import reduce
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearwood.algorithms.svm.linear.algebra import gram_of, solve_system
 from nearwood.algorithms.svm.linear.rows import Rows, Vector
-from nearwood.runtime.threads import blocks, check_interrupt, run_in_blocks
+from nearwood.runtime.threads import check_interrupt
 
-_GATHERED_CELLS = 1 << 16
-_GRAM_BLOCK_WORK = 1 << 24
 _MOST_STEPS = 250
 
 
@@ -18,33 +15,6 @@ class Curvature(Protocol):
     is_exact: bool
 
     def solve(self, elastic: Vector, stiffness: float, right: Vector) -> Vector: ...
-
-
-def gram_of(rows: Rows, chosen: NDArray[np.int64], weights: Vector, threads: int) -> Vector:
-    """sum of weight * x x' over the chosen rows, whose weights are not negative."""
-    roots, size = np.sqrt(weights), rows.size
-
-    def block(start: int, stop: int) -> Vector:
-        gram = np.zeros((size, size))
-        for first, last in blocks(stop - start, max(512, _GATHERED_CELLS // size)):
-            check_interrupt()
-            part = slice(start + first, start + last)
-            dense = rows.gather(chosen[part], roots[part])
-            gram += dense.T @ dense
-        return gram
-
-    block_rows = max(_GRAM_BLOCK_WORK // size**2, 2 * size, -(-len(chosen) // 16))
-    parts = run_in_blocks(block, n_rows=len(chosen), block_rows=block_rows, threads=threads)
-    return reduce(np.add, parts) if parts else np.zeros((size, size))
-
-
-def solve_scaled(matrix: Vector, right: Vector) -> Vector:
-    """Solve with a positive definite matrix, which is overwritten, whatever its columns' units."""
-    scales = 1 / np.sqrt(matrix.diagonal())
-    matrix *= scales
-    matrix *= scales[:, None]
-    matrix.flat[:: len(matrix) + 1] += 1e-13  # Rounding can make collinear columns singular.
-    return scales * np.linalg.solve(matrix, scales * right)
 
 
 class Gram:
@@ -61,29 +31,25 @@ class Gram:
     def at(self, elastic: Vector) -> Vector:
         """The matrix for these weights. Do not write to it."""
         if self._elastic is None or not self._update(self._elastic, elastic):
-            chosen = np.flatnonzero(elastic > 0)
+            (chosen,) = (elastic > 0).nonzero()
             self._matrix = gram_of(self._rows, chosen, elastic[chosen], self._threads)
             self._largest = self._matrix.diagonal()
         self._elastic = elastic.copy()
         return self._matrix
 
     def solve(self, elastic: Vector, stiffness: float, right: Vector) -> Vector:
-        hessian = stiffness * self.at(elastic)
-        hessian.flat[:: len(hessian) + 1] += 1
-        return solve_scaled(hessian, right)
+        return solve_system(self.at(elastic), right, stiffness, 1.0)
 
     def _update(self, old: Vector, new: Vector) -> bool:
         """Add and remove rows, unless starting again is quicker or too many digits would cancel."""
-        changed = np.flatnonzero(old != new)
+        (changed,) = (old != new).nonzero()
         if len(changed) >= np.count_nonzero(new > 0):
             return False
-        change = new[changed] - old[changed]
-        for sign, side in ((1, change > 0), (-1, change < 0)):
-            if side.any():
-                part = gram_of(self._rows, changed[side], sign * change[side], self._threads)
-                self._matrix = self._matrix + sign * part
-                self._largest = np.maximum(self._largest, self._matrix.diagonal())
-        return bool(np.all(self._largest <= 1e3 * self._matrix.diagonal() + 1))
+        change = gram_of(self._rows, changed, new[changed] - old[changed], self._threads)
+        self._matrix = self._matrix + change
+        diagonal = self._matrix.diagonal()
+        self._largest = np.maximum(self._largest, diagonal)
+        return not np.count_nonzero(self._largest > 1e3 * diagonal + 1)
 
 
 class ConjugateGradients:

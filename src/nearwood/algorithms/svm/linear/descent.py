@@ -90,7 +90,7 @@ def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tal
     goal, spent, next_check = None, 0.0, 8.0
     converged, history = np.zeros(lanes, bool), []
     while spent + 1 <= budget:
-        _shuffle(order, state)
+        shuffle(order, state)
         spent += max(len(order) / len(everything), 0.01)
         order, sums = sweep(order, True, reach)
         reach = _REACH * sums[SHIFT]
@@ -168,7 +168,8 @@ class _RowDescent:
 
 
 @kernel
-def _shuffle(order: NDArray, states: NDArray) -> None:
+def shuffle(order: NDArray, states: NDArray) -> None:
+    """Put `order` in a random order, and advance the stream in states[0]."""
     state, row = states[0], pointer(order)
     for i in range(1, len(order)):
         state, other = random_below(state, i + 1)

@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows, from_scipy
-from nearwood.algorithms.svm.linear.curvature import Gram, solve_scaled
+from nearwood.algorithms.svm.linear.algebra import solve_system
+from nearwood.algorithms.svm.linear.curvature import Gram
+from nearwood.algorithms.svm.linear.descent import shuffle
 from nearwood.algorithms.svm.linear.losses import Problem, Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
 from nearwood.algorithms.svm.linear.springs import RowSprings
 from nearwood.algorithms.svm.linear.strategy import newton_passes
-from nearwood.runtime.buffers import aligned_zeros
 from nearwood.runtime.jit import Compiled, kernel
 from nearwood.runtime.simd import get_lane, pointer, pointers, splat
 from nearwood.runtime.threads import check_interrupt, each
@@ -85,13 +86,28 @@ def _columns_of(rows: Rows) -> SparseRows:
 def _step_with_columns(columns: SparseRows, weights: Vector, force: Vector, w: Vector) -> Vector:
     """Only the columns that are in use, or whose force could bring them in, take part."""
     used, goal = np.flatnonzero((w != 0) | (np.abs(force) > 1)), w.copy()
-    part = columns[used]
-    values = part.values * np.sqrt(weights)[part.columns]
-    kept = values != 0
-    starts = np.concatenate([[0], np.cumsum(kept)])[part.starts]
-    roots = Rows.of(SparseRows(values[kept], part.columns[kept], starts, part.n_columns), 0.0)
-    goal[used] = _sweep_until(roots, force[used], w[used], 1e-3, 200)
+    values, rows = np.empty_like(columns.values), np.empty_like(columns.columns)
+    starts, source = np.zeros(len(used) + 1, np.int64), Rows.of(columns, 0.0)
+    _keep_elastic(source, used, np.sqrt(weights), values, rows, starts)
+    part = SparseRows(values[: starts[-1]], rows[: starts[-1]], starts, columns.n_columns)
+    roots = Rows.of(part, 0.0)
+    goal[used] = _sweep_until(roots, force[used], w[used], 1e-2, 200)
     return goal
+
+
+@kernel
+def _keep_elastic(
+    columns: Rows, used: NDArray, factors: NDArray, values: NDArray, rows: NDArray, starts: NDArray
+) -> None:
+    """Copy the used columns, each entry times its row's factor, leaving out the zeros."""
+    source, n_kept = pointers(columns), 0
+    for k in range(len(used)):
+        for entry in range(source.starts[used[k]], source.starts[used[k] + 1]):
+            row = source.columns[entry]
+            value = source.values[entry] * pointer(factors)[row]
+            pointer(values)[n_kept], pointer(rows)[n_kept] = value, row
+            n_kept += value != 0
+        starts[k + 1] = n_kept
 
 
 def _step_with_matrix(hessian: Vector, force: Vector, w: Vector) -> Vector:
@@ -99,13 +115,13 @@ def _step_with_matrix(hessian: Vector, force: Vector, w: Vector) -> Vector:
     scales[scales == 0] = 1
     sizes, axes = np.linalg.eigh(hessian / scales / scales[:, None])
     roots = scales[:, None] * axes * np.sqrt(np.maximum(sizes, 1e-13))
-    goal = _sweep_until(Rows.of(np.ascontiguousarray(roots), 0.0), force, w, 1e-6, 50)
+    goal = _sweep_until(Rows.of(np.ascontiguousarray(roots), 0.0), force, w, 1e-2, 10)
     hessian = roots @ roots.T
     # With the signs fixed the model is quadratic. Go to its minimum, dropping any that reach 0.
     while len(used := np.flatnonzero(goal)):
         check_interrupt()
         slope = hessian[used] @ (goal - w) - force[used] + np.sign(goal[used])
-        change = solve_scaled(hessian[np.ix_(used, used)], -slope)
+        change = solve_system(hessian[used[:, None], used], -slope)
         reach = np.where(change * goal[used] < 0, -goal[used] / change, np.inf)
         goal[used] += min(1.0, reach.min()) * change
         if not reach.min() < 1:
@@ -116,12 +132,13 @@ def _step_with_matrix(hessian: Vector, force: Vector, w: Vector) -> Vector:
 
 def _sweep_until(roots: Rows, force: Vector, w: Vector, fall: float, most: int) -> Vector:
     """Sweep until a sweep gains under `fall` of the first. `roots` are the columns of A."""
-    goal, image = w.copy(), aligned_zeros(roots.size, np.float64)
+    goal, image = w.copy(), np.zeros(roots.size)
     lengths, sweep, first_gain = roots.squared_lengths(), _sweeper(roots.is_sparse), 0.0
-    orders = np.random.default_rng(0)
+    order, state = np.arange(len(w), dtype=np.int32), np.ones(1, np.uint64)
     for _ in range(most):
         check_interrupt()
-        gain = sweep(roots, lengths, force, orders.permutation(len(w)), goal, image)
+        shuffle(order, state)
+        gain = sweep(roots, lengths, force, order, goal, image)
         first_gain = first_gain or gain
         if gain <= fall * first_gain:
             break

@@ -24,6 +24,8 @@ LossName = Literal[
     "squared_hinge", "hinge", "crammer_singer", "epsilon_insensitive", "squared_epsilon_insensitive"
 ]
 
+_FEWEST_FOR_THREADS = 1 << 16
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -168,6 +170,8 @@ def _class_problems(
 
 
 def _solve(task: Task, problems: list[Problem], settings: Settings, threads: int) -> list[Solution]:
+    if len(task.rows.values) < _FEWEST_FOR_THREADS:  # They would only contend for the interpreter.
+        threads = 1
     joined = settings.loss == "crammer_singer"
     bar = ProgressBar("Linear SVM", 1 if joined else len(problems))
     finished = bar.advance if settings.verbose else lambda: None

@@ -65,25 +65,23 @@ def minimise(task: Task, springs: Springs, w: Vector, n_done: int = 0) -> Soluti
             if gap > 0.5 * task.allowed_gap(objective, springs.first_loss):
                 springs.stiffen()
                 step, (loss, gap, n_crossed) = 0.0, springs.assess()
-        gradient, objective = w - springs.force(), w @ w / 2 + loss
+        gradient, objective = w - springs.force(), w.dot(w) / 2 + loss
         allowed = task.allowed_gap(objective, springs.first_loss)
-        if gap + gradient @ gradient / 2 <= allowed and not springs.is_exact:
+        if gap + gradient.dot(gradient) / 2 <= allowed:
             return Solution(w, iteration, True)
         direction = springs.solve(gradient)
-        gain = -(gradient @ direction)
+        gain = -gradient.dot(direction)
         if not math.isfinite(gain):
             return Solution(w, iteration, False)
         # In large units, rounding keeps the gradient long even at the minimum. But a whole step
         # that takes no row to another piece has landed on it.
         landed = n_crossed == 0 and abs(step - 1) < 0.01 and gap + gain <= allowed
         flat = gain <= _FLAT * objective
-        bounded = gap + gradient @ gradient / 2 <= allowed
-        if springs.is_exact and (bounded or landed or (flat and gap <= allowed)):
-            polished = w + direction if gain <= allowed and not springs.is_rounded else w
-            return Solution(polished, iteration, True)
+        if springs.is_exact and (landed or (flat and gap <= allowed)):
+            return Solution(w, iteration, True)
         if gain > 0:
             springs.aim(direction)
-            step = search_line(springs.slopes, w @ direction, direction @ direction, gain)
+            step = search_line(springs.slopes, w.dot(direction), direction.dot(direction), gain)
             springs.move(step)
             w = w + step * direction
     return Solution(w, task.max_iter, False)

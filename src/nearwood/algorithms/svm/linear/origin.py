@@ -26,6 +26,8 @@ def far_middles(table: NDArray[np.floating]) -> Vector:
         far = nearest > np.maximum(_NEAREST, _RANGES_AWAY * (high - low))
         return np.where(far & (high > low), low / 2 + high / 2, 0.0), far
 
+    if not np.count_nonzero(np.abs(table[0]) > _NEAREST):
+        return np.zeros(table.shape[1])
     found, suspects = middles(table[:: 1 + len(table) // _SAMPLE])
     if suspects.any():
         found[suspects] = middles(table[:, suspects])[0]

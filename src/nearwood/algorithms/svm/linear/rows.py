@@ -5,7 +5,7 @@ lane for each of the problems that share the pass, so that a solver is written o
 """
 
 from functools import cache, reduce
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,25 +44,22 @@ class Rows(NamedTuple):
     n_rows: int
     width: int
     constant: float  #: 0 when there is no intercept.
+    size: int  #: The length of w: the columns, the intercept, and zeros to fill a vector.
+    block_rows: int
 
     @classmethod
     def of(cls, X: Matrix, constant: float) -> Self:
         if isinstance(X, SparseRows):
-            return cls(X.values, X.columns, X.starts, *X.shape, constant)
-        return cls(X.reshape(-1), np.empty(0, np.int32), np.empty(0, np.int64), *X.shape, constant)
+            arrays: tuple[Any, Any, Any] = X.values, X.columns, X.starts
+        else:
+            arrays = X.reshape(-1), np.empty(0, np.int32), np.empty(0, np.int64)
+        size = round_up(X.shape[1] + 1, LANES)
+        row_cells = len(arrays[0]) // max(len(X), 1) * (4 if isinstance(X, SparseRows) else 1)
+        return cls(*arrays, *X.shape, constant, size, summing_rows(len(X), row_cells, size // 8))
 
     @property
     def is_sparse(self) -> bool:
         return len(self.starts) > 0
-
-    @property
-    def size(self) -> int:
-        """The length of w: the columns, the intercept, and zeros to fill a vector."""
-        return round_up(self.width + 1, LANES)
-
-    @property
-    def block_rows(self) -> int:
-        return round_up(summing_rows(self.n_rows, len(self.values) // self.n_rows, self.size), LANES)
 
     def scores(self, w: Vector, threads: int) -> Vector:
         """X w, followed by zeros to fill a vector."""
@@ -81,7 +78,7 @@ class Rows(NamedTuple):
         combine, w = _passes(self.is_sparse).combine, np.empty(0) if through is None else through
 
         def block(start: int, stop: int) -> Vector:
-            total = aligned_zeros(self.size, np.float64)
+            total = (aligned_zeros if stop - start > 1024 else np.zeros)(self.size, np.float64)
             combine(self, factors, w, total, start, stop)
             return total
 
