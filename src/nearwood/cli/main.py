@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": "See the whole job on the bundled Iris flowers.",
     "train": "Compare the five model families on a table, and save the best.",
     "predict": "Answer for each row of a file with a saved model.",
+    "plot": "Draw a table or a saved model, as PNG or SVG.",
     "warmup": "Compile for this processor now, so that no later run waits.",
 }
 

@@ -90,7 +90,7 @@ class _Layout:
     def place(
         self, node: int, parent: int | None, is_yes: bool, depth: int, open_to: dict[int, set[int]]
     ) -> float:
-        """Add a node and all below it, and return its x. `open_to` holds the levels that get here."""
+        """Add a node and all below it, and return its x. `open_to`: the levels that get here."""
         n_questions = self._count_questions(node)
         if n_questions and depth < self.max_depth:
             question, branches = self._ask(node, open_to)
