@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nearwood.workflow.dataset import Dataset
 
-_MOST_DISAGREEING = 0.25  # Of the sets of like rows, if those are copies.
+_MOST_DISAGREEING = 0.15  # Of the sets of like rows, if those are copies.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 

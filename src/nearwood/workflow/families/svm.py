@@ -1,16 +1,27 @@
-"""Support vector machines, linear and RBF, on scaled columns and a scaled target."""
+"""Support vector machines, linear and RBF, on scaled columns and a scaled target.
 
+A class's margin is, for the linear machine, its decision against the rest. The RBF machine decides
+between pairs, and a class's margin is the worst of its own: positive only if it beats every other.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.svm import linear
+from nearwood.algorithms.svm import model as svm
+from nearwood.runtime.threads import blocks
 from nearwood.workflow.families.base import Candidate, Family, Grid, Lesson, Problem
 from nearwood.workflow.features import Inputs
 from nearwood.workflow.preparation import Preparation
 
 _LINEAR_COSTS = (0.001, 0.01, 0.1, 1.0, 10.0)
+_COSTS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+_GAMMAS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)  # Times 1 / the columns' total variance.
+_MOST_PAIRED_CLASSES = 200
+_BLOCK_DECISIONS = 1 << 21
 
 
 class SupportVectors(Family):
@@ -23,31 +34,66 @@ class SupportVectors(Family):
         start = Candidate(self.name).having(
             kernel="linear", C=1.0 if problem.analyzers else 0.1, text=problem.first_text
         )
-        return [Grid(start, [problem.text_axis, ("C", _LINEAR_COSTS)])]
+        grids = [Grid(start, [problem.text_axis, ("C", _LINEAR_COSTS)])]
+        if problem.n_columns and problem.n_classes <= _MOST_PAIRED_CLASSES:
+            start = start.having(kernel="rbf", C=3.0, gamma=1.0, text=None)
+            grids.append(Grid(start, [("gamma", _GAMMAS), ("C", _COSTS), ("gamma", _GAMMAS)]))
+        return grids
 
     def preparation(self, candidate: Candidate) -> Preparation:
         return Preparation(True, candidate["text"], "sparse")
 
     def fit(self, candidate: Candidate, lesson: Lesson, threads: int) -> Any:
-        loss: Any = "squared_hinge" if lesson.n_classes else "squared_epsilon_insensitive"
-        settings = linear.Settings(loss, candidate["C"], tol=1e-2, seed=lesson.seed)
-        return linear.fit(
-            lesson.inputs.X, lesson.y, settings, weights=lesson.weights, threads=threads
+        X, y, weights = lesson.inputs.X, lesson.y, lesson.weights
+        if candidate["kernel"] == "linear":
+            loss: Any = "squared_hinge" if lesson.n_classes else "squared_epsilon_insensitive"
+            settings = linear.Settings(loss, candidate["C"], tol=1e-2, seed=lesson.seed)
+            return linear.fit(X, y, settings, weights=weights, threads=threads)
+        assert isinstance(X, np.ndarray)
+        variance = float(X[:: 1 + len(X) // 10_000].var(axis=0, dtype=np.float64).sum()) or 1.0
+        rbf = svm.Settings(
+            "classification" if lesson.n_classes else "regression",
+            C=candidate["C"],
+            gamma=candidate["gamma"] / variance,
+            seed=lesson.seed,
+            tolerance=1e-2,
         )
+        return svm.fit(X, y, rbf, weights=weights, threads=threads)
 
     def outputs(self, model: Any, inputs: Inputs, threads: int) -> NDArray[np.float64]:
-        if model.is_regression:
-            return model.predict(inputs.X, threads=threads)
-        margins = model.decisions(inputs.X, threads=threads)
-        return margins if margins.shape[1] > 1 else np.hstack([-margins, margins])
+        X, n_classes = inputs.X, self.n_classes(model)
+        if not n_classes:
+            return model.predict(X, threads=threads)
+        if isinstance(model, linear.LinearMachine):
+            margins = model.decisions(X, threads=threads)
+            return margins if n_classes > 2 else np.hstack([-margins, margins])
+        margins = np.empty((len(X), n_classes))
+        for start, stop in blocks(len(X), 1 + _BLOCK_DECISIONS // math.comb(n_classes, 2)):
+            margins[start:stop] = _worst_of_pairs(model.decisions(X[start:stop], threads), n_classes)
+        return margins
 
     def n_classes(self, model: object) -> int | None:
         if isinstance(model, linear.LinearMachine):
             return 0 if model.is_regression else max(len(model.intercepts), 2)
+        if isinstance(model, svm.Machine):
+            return {"classification": model.n_classes, "regression": 0}.get(model.task)
         return None
 
     def describe(self, candidate: Candidate) -> list[str]:
-        return ["linear", f"C = {candidate['C']:g}"]
+        if candidate["kernel"] == "linear":
+            return ["linear", f"C = {candidate['C']:g}"]
+        return ["RBF", f"C = {candidate['C']:g}", f"gamma = {candidate['gamma']:g} / variance"]
+
+
+def _worst_of_pairs(decisions: NDArray[np.float64], n_classes: int) -> NDArray[np.float64]:
+    """Pairs run (0, 1), (0, 2), ... (1, 2), ..., and a positive decision speaks for the first."""
+    by_pair, worst = decisions.T.copy(), np.full((n_classes, len(decisions)), np.inf)
+    start = 0
+    for first in range(n_classes - 1):
+        against_later = by_pair[start : (start := start + n_classes - 1 - first)]
+        np.minimum(worst[first], against_later.min(axis=0), out=worst[first])
+        np.minimum(worst[first + 1 :], -against_later, out=worst[first + 1 :])
+    return worst.T
 
 
 FAMILY = SupportVectors()

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from nearwood.workflow.leaks import Leak, find_leaks
+from tests.workflow.made_up import dataset
+
+N = 600
+a, b, c, noise = np.random.default_rng(0).normal(size=(4, N))
+classes = np.digitize(a + noise, [-0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("y", "leak", "levels"),
+    [
+        (classes, 2 - classes, 3),  # The target in other words.
+        (classes, classes * 10 + np.arange(N) % 10, 30),  # A finer label.
+        (classes, a + noise, 0),  # The number that the classes were cut from.
+        (classes == 0, np.where(classes == 0, b, np.nan), 0),  # Filled in for one class only.
+        (np.exp(2 * noise), noise, 0),  # The target's logarithm.
+        (noise * 100, np.round(noise * 180 + 32), 0),  # In other units, and rounded.
+    ],
+)
+def test_a_copy_of_the_target_is_found(y, leak, levels):
+    data = dataset(y, levels={"leak": levels} if levels else {}, a=a, leak=leak, c=c)
+    assert find_leaks(data) == [Leak(("leak",), "copy")]
+
+
+@pytest.mark.parametrize("y", [a + 3 * c, a - 3 * c, (a + 3 * c) / 2, np.round(a + 3 * c, 2)])
+def test_columns_that_add_up_to_the_target_are_found_among_others_like_them(y):
+    data = dataset(y, near=y + noise, a=a, b=b, c=3 * c)
+    assert find_leaks(data) == [Leak(("a", "c"), "sum")]
+
+
+@pytest.mark.parametrize("gap_counts_as_zero", [True, False])
+def test_a_sum_is_found_despite_empty_parts(gap_counts_as_zero):
+    part = np.where(np.arange(N) % 7, b + 5, np.nan)
+    y = a + (np.nan_to_num(part) if gap_counts_as_zero else b + 5)
+    assert find_leaks(dataset(y, a=a, b=part, c=c)) == [Leak(("a", "b"), "sum")]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        (a > 0) ^ (b > 0),  # Perfectly learnable, but not from one column.
+        a + noise / 10 > 0,  # One column is 97% right.
+        2 * a - 3 * b,  # A law, and not a total.
+        a + b + noise / 10,
+        np.arange(N) // 200,  # Sorted rows.
+        np.arange(N) == 7,  # So rare that any column nearly agrees with it.
+    ],
+)
+def test_honest_problems_are_left_alone(y):
+    assert find_leaks(dataset(y, a=a, b=b, flag=c > 2)) == []
