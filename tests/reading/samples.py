@@ -9,7 +9,24 @@ from nearwood.workflow.columns import ColumnOptions, describe
 from nearwood.workflow.reading import ReadOptions, read_table
 
 NAMES = ["id", "city", "day", "price", "visits", "member", "note", "label"]
-_WORDS = "the café was très busy and our crème brûlée came late but it tasted über good".split()
+_WORDS = [
+    "the",
+    "café",
+    "was",
+    "très",
+    "busy",
+    "and",
+    "our",
+    "crème",
+    "brûlée",
+    "came",
+    "late",
+    "but",
+    "it",
+    "tasted",
+    "über",
+    "good",
+]
 
 
 def clean_rows(n_rows=40):

@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, said, save
 
 import nearwood
 from nearwood.errors import InputError, ModelFileError
 from nearwood.workflow.columns import group_codes, time_order
 from nearwood.workflow.dataset import NEW_CLASS, NO_CLASS
 from nearwood.workflow.reading import joining, read_table
+from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, said, save
 
 N = 60
 SHUFFLED = np.random.default_rng(0).permutation(N).tolist()
@@ -55,7 +55,9 @@ def table(tmp_path):
         ("same", ["5", "5.0"], "constant"),
         ("blank", [""], "constant"),
         ("at", ["18.00.00", "09.30.00"], "date"),
-        ("month", ["Jan 2024", "February 2024"], "date"),
+        ("quarter", ["1970 Q1", "1970 Q4"], "date"),
+        ("patient_id", [i // 2 for i in range(N)], "id"),
+        ("month", ["Jan 2024", "February 2024", "2024 Mar"], "date"),
         ("note", [f"it came {i} days late" for i in range(N)], "text"),
         ("note", [f"สินค้าดีมากส่งเร็ว{i}" for i in range(N)], "text"),
     ],

@@ -3,11 +3,11 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.reading.samples import as_csv, save
 
 from nearwood.errors import InputError
 from nearwood.workflow.reading import ReadOptions, decoding, limits, read_batches, read_table
 from nearwood.workflow.reading.splitting import split_blocks
+from tests.reading.samples import as_csv, save
 
 
 def read(tmp_path, text, **options):
@@ -88,10 +88,11 @@ def test_flags_override_the_layout(tmp_path):
 
 
 def test_skipped_and_short_rows_are_named(tmp_path):
-    table = read(tmp_path, "Sales\n\nshop,n,m\na,1,2\nb,3\nc,4,5\nTotal,8,7\n")
+    table = read(tmp_path, "Sales\n\nshop,n,m\na,1,2\nb,3\nc,4,5\nTotal,8,7\n,,\n")
     told = " ".join(guess.text for guess in table.guesses)
     assert "line 1: 'Sales'" in told
     assert "line 7: 'Total 8 7'" in told
+    assert "Skipped 1 empty row" in told
     assert "too few cells (line 5)" in told
 
 

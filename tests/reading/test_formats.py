@@ -6,10 +6,10 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pytest
 from PIL import Image
-from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, said, save
 
 from nearwood.errors import InputError
 from nearwood.workflow.reading import ReadOptions, images, read_table
+from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, said, save
 
 _OFFICE = "http://schemas.openxmlformats.org"
 

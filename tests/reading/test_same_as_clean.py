@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, respelled, save
 
 from nearwood.workflow.reading import decoding, joining
+from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, respelled, save
 
 ROWS = [NAMES, *clean_rows()]
 CLEAN = as_csv(ROWS)
@@ -105,7 +105,10 @@ TEXTS = {
     "json array": json.dumps(json_objects(), indent=1),
 }
 BYTES = {
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
+    **{
+        name: CLEAN.encode(name)
+        for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
+    },
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -127,7 +130,15 @@ def assert_same(source, clean, **reading):
 
 def test_the_clean_file_is_read_right(clean):
     schema, dataset = clean
-    assert list(kinds(schema).values()) == "id category date number number yes/no text".split()
+    assert list(kinds(schema).values()) == [
+        "id",
+        "category",
+        "date",
+        "number",
+        "number",
+        "yes/no",
+        "text",
+    ]
     assert [schema.classes[code] for code in dataset.y] == [row[7] for row in ROWS[1:]]
     assert dataset.lines.tolist() == list(range(2, 42))
     date = datetime.date.fromisoformat(ROWS[1][2])

@@ -14,7 +14,7 @@ from nearwood.workflow.answers import Answers, prior_of
 from nearwood.workflow.columns import Schema
 from nearwood.workflow.columns.census import is_named_as_id
 from nearwood.workflow.dataset import NEW_CLASS, Dataset
-from nearwood.workflow.guesses import Guess, counted, listed, quoted
+from nearwood.workflow.guesses import Guess, counted, listed
 from nearwood.workflow.metrics import METRICS, Metric, Sums, Truth
 from nearwood.workflow.reading import ReadOptions, Table, read_batches
 from nearwood.workflow.sheet import write_sheet
@@ -126,7 +126,7 @@ class Predictor:
         if self._copied is None:
             self._copied = self._columns_to_copy(table, names)
             if not (table.has_header and self.schema.has_header):
-                self._check_positions(table, dataset, names)
+                self._guesses.append(Guess("column", "Matched the columns by position"))
         self._present |= (
             {c.name for c in self.schema.columns} if table.absent == "zero" else {*names}
         )
@@ -146,14 +146,3 @@ class Predictor:
         ids = [names[c.name] for c in self.schema.columns if c.names_rows and c.name in names]
         new = [name for name in table.names if name not in names.values() and is_named_as_id(name)]
         return list(dict.fromkeys([*ids, *new, *map(table.find, self.copy)]))
-
-    def _check_positions(self, table: Table, dataset: Dataset, names: dict[str, str]) -> None:
-        """With no names to go by, a target that holds no known class shows shifted columns."""
-        self._guesses.append(Guess("column", "Matched the columns by position"))
-        if self.schema.classes and dataset.y is not None and np.all(dataset.y == NEW_CLASS):
-            name = names[self.schema.target.name]
-            raise InputError(
-                f"{table.place(0, name)}, where the training file had a class such as "
-                f"{quoted(self.schema.classes[0])}. Give the columns in their training order, and "
-                "leave the target out or empty; or pass --header or --separator."
-            )

@@ -16,6 +16,7 @@ from nearwood.workflow.spellings.words import MISSING_AMONG_NUMBERS, as_text, is
 MAX_LEVELS = 1000  # A category's rarer values share one code.
 _MOST_SLIPS = 200
 _LEAST_IDS = 8
+_MOST_SHARED_IDS = 25
 _DATE_PARTS: tuple[DatePart, ...] = ("day", "month", "weekday", "hour")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -160,7 +161,7 @@ class Examiner:
             values.refuse_unreadable(census.table, column, values.read_truths(census.table, column))
             return column
         is_named, is_unique = is_named_as_id(column.name), levels.counts[0] == 1
-        if _is_nearly_unique(levels.counts) or (is_named and 2 * len(levels.keys) > n_filled):
+        if _is_nearly_unique(levels.counts) or (is_named and _are_many(len(levels.keys), n_filled)):
             if not keep:
                 reason = "ID" if is_named else "unique" if is_unique else "nearly unique"
                 return replace(column, reason=reason, names_rows=is_named)
@@ -201,6 +202,11 @@ def _is_nearly_unique(counts: list[int]) -> bool:
     return is_unique or (len(counts) > 20 and len(counts) > 0.6 * sum(counts))
 
 
+def _are_many(n_ids: int, n_rows: int) -> bool:
+    """Whether IDs are too many to learn from: a model would memorise them."""
+    return n_ids > _MOST_SHARED_IDS or 2 * n_ids > n_rows
+
+
 def _are_dates(census: Census, column: Column, distinct: NDArray[np.float64]) -> bool:
     """Whether numbers are days: 20240131, or under a telling name a spreadsheet's 45322."""
     if 19000101 <= distinct[0] <= distinct[-1] <= 21001231:
@@ -214,7 +220,7 @@ def _why_numbers_are_ids(
 ) -> str:
     """Why whole numbers merely name their rows; "" if they may be quantities."""
     if is_named_as_id(column.name):
-        return "ID" if 2 * len(distinct) > len(filled) else ""
+        return "ID" if _are_many(len(distinct), len(filled)) else ""
     if len(distinct) < len(filled) or len(filled) < _LEAST_IDS:
         return ""
     if {"year", "age"} & set(words_of(column.name)) or 1800 <= distinct[0] <= distinct[-1] <= 2100:

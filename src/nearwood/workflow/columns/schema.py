@@ -14,7 +14,7 @@ from nearwood.workflow.columns import values
 from nearwood.workflow.columns.column import Column
 from nearwood.workflow.columns.matching import locate
 from nearwood.workflow.dataset import NEW_CLASS, NO_CLASS, Dataset, Feature, Task
-from nearwood.workflow.guesses import Guess
+from nearwood.workflow.guesses import Guess, quoted
 from nearwood.workflow.reading import ReadOptions, Table, read_table
 
 
@@ -87,9 +87,19 @@ class Schema(Record):
         y = None
         if self.target.name in names:
             y = read_target(*_as_in(table, self.target, names[self.target.name]))
+            self._require_aligned(table, y, names[self.target.name])
         return Dataset(
             X, self.features, texts, y, table.lines, {c: n for c, n in unseen.items() if n}
         )
+
+    def _require_aligned(self, table: Table, y: NDArray[Any], name: str) -> None:
+        """With no names to go by, a target that holds no known class shows shifted columns."""
+        if self.classes and not (table.has_header and self.has_header) and np.all(y == NEW_CLASS):
+            raise InputError(
+                f"{table.place(0, name)}, where the training file had a class such as "
+                f"{quoted(self.classes[0])}. Give the columns in their training order, and leave "
+                "the target out or empty; or pass --header or --separator."
+            )
 
     def check(self) -> None:
         every = (*self.columns, self.target)

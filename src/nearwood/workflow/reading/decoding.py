@@ -13,6 +13,13 @@ from nearwood.workflow.guesses import Guess, quoted
 from nearwood.workflow.reading.limits import MAX_LINE_BYTES, require_within
 
 BLOCK_BYTES = 1 << 22
+# Unicode and the Windows code pages. A table has too few words to tell the Latin pages apart, so
+# only the commonest is offered: with cp1250 beside it, "São Paulo" comes out as "Săo Paulo".
+_CANDIDATES = [
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
+]
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ def _guess_encoding(start: bytes, origin: str) -> str:
     end = len(start)
     while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
         end -= 4  # A sample that stops inside a character would rule out the right encoding.
-    match = charset_normalizer.from_bytes(start[:end]).best()
+    match = charset_normalizer.from_bytes(start[:end], cp_isolation=_CANDIDATES).best()
     if match is None:
         raise InputError(
             f"{origin} does not look like text or any other table. If it is text, name its "

@@ -1,6 +1,6 @@
 """Grids of cells, from text or a sheet, as tables: named, and rid of all that is not data.
 
-Every row that is left out and was not empty is named in a guess.
+Every row that is left out is named or counted in a guess.
 """
 
 import re
@@ -37,7 +37,15 @@ def tables_of(
     row_word: str = "line",
 ) -> Iterator[Table]:
     """A table for each grid. The first has `guesses`, and each has those about its own rows."""
-    filled = filter(len, (grid[~rows_equal(grid.cells, ())] for grid in grids))
+    n_empty = 0
+
+    def without_empty_rows(grid: Grid) -> Grid:
+        nonlocal n_empty
+        is_empty = rows_equal(grid.cells, ())
+        n_empty += int(np.sum(is_empty & (grid.widths > 1)))  # A blank line is no row at all.
+        return grid[~is_empty]
+
+    filled = filter(len, map(without_empty_rows, grids))
     first = next(filled, None)
     if first is None:
         raise InputError(f"{origin} is empty. Check that it was saved or exported in full.")
@@ -47,6 +55,9 @@ def tables_of(
         assert grid is not None
         table = _fill(model, grid, header, is_last=following is None)
         model = replace(model, guesses=())
+        if following is None and n_empty:
+            skipped = Guess("rows", f"Skipped {counted(n_empty, 'empty row')}")
+            table = replace(table, guesses=(*table.guesses, skipped))
         yield table
 
 

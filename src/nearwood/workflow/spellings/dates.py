@@ -36,6 +36,8 @@ _REWRITES = (
     (rf"^({_MONTH})\.?[-/ ]{_NTH},?[-/ ]{_YEAR}\b", "=$3-$1-$2"),
     (rf"^({_MONTH})\.?,?[-/ ]([0-9]{{4}})$", "=$2-$1-1"),
     (rf"^([0-9]{{4}})[-/ ]({_MONTH})[-/ ]", "=$1-$2-"),
+    (rf"^([0-9]{{4}})[-/ ]({_MONTH})$", "=$1-$2-1"),
+    (r"^([12][0-9]{3})[- ]?(q[1-4])$", "$1-$2-1"),
     (r"^=([0-5][0-9]|6[0-8])-", "=20$1-"),
     (r"^=([0-9]{2})-", "=19$1-"),
     (r"^=([0-9]{4})-([a-z]{3})[a-z]*", "$1-$2"),
@@ -66,7 +68,8 @@ def split_dates(cells: pl.Series) -> pl.DataFrame:
         for pattern, replacement in _REWRITES:
             rewritten = rewritten.str.replace(pattern, replacement)
         months = {month: str(number) for number, month in enumerate(_MONTHS, 1)}
-        text = evaluate(text, rewritten.str.replace_many(months))
+        quarters = {"q1": "1", "q2": "4", "q3": "7", "q4": "10"}
+        text = evaluate(text, rewritten.str.replace_many(months | quarters))
     return text.str.extract_groups(_THREE_PARTS).struct.unnest()
 
 
