@@ -17,6 +17,8 @@ HOMES = {
     "neighbors": "algorithms.neighbors.model.NeighborsModel",
     "neighbors_metric": "algorithms.neighbors.metrics.Metric",
     # Trees and forests
+    "forest": "algorithms.trees.forest.Forest",
+    "bag": "algorithms.trees.sampling.Bag",
     # Kernel machines
     "kernel_machine": "algorithms.svm.machine.Machine",
     "similarity": "algorithms.svm.similarity.Similarity",

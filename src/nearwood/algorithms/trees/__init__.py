@@ -1,0 +1,15 @@
+"""Decision trees and forests, with exact splits and no sorting of nodes.
+
+Fitting, in the order of reading: `targets` and `table` sort the rows and rank the columns once;
+`grow` opens nodes; `search` draws features and turns them into `candidates`; `scoring` finds the
+best cut by the `criteria`; `partition` moves the rows; `harvest` writes the `forest`.
+Predicting: `layout` packs the nodes, and `walk` takes rows down them.
+"""
+
+from nearwood.algorithms.trees.assembly import from_nodes
+from nearwood.algorithms.trees.fitting import fit
+from nearwood.algorithms.trees.forest import Forest, join
+from nearwood.algorithms.trees.nodes import LEAF, Nodes
+from nearwood.algorithms.trees.settings import Settings
+
+__all__ = ["LEAF", "Forest", "Nodes", "Settings", "fit", "from_nodes", "join"]

@@ -1,0 +1,112 @@
+"""The top of a tree, tested on sixteen rows at once instead of being walked.
+
+A tree's 31 busiest splits form its *cap*, which has 32 *exits*. Each split that says "right"
+strikes the exits on its left from a set of 32 bits, and the first exit left is where the row comes
+out (Lucchese and others, QuickScorer, 2015). Rows are read from *tiles*, sixteen side by side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwood.algorithms.trees.candidates import ints
+from nearwood.algorithms.trees.constants import LANES, Work
+from nearwood.runtime.jit import inlined, subroutine
+from nearwood.runtime.simd import (
+    Memory,
+    at,
+    count,
+    first_lanes,
+    gather,
+    lane_numbers,
+    leading_zeros,
+    load,
+    store,
+    store_packed,
+    where,
+)
+
+CAP = 32
+TILE = 4 * LANES
+
+
+class Block(NamedTuple):
+    """Rows on their way through the trees, and the *walkers*: one for a row in a tree."""
+
+    n_rows: int
+    stride: int  # From one row's keys to the next one's.
+    mask: int  # The bits of a link that say where in a row its key is.
+    keys: Memory
+    tiles: Memory
+    position: Memory  # Each walker's node,
+    offset: Memory  # its row's place in `keys`,
+    slot: Memory  # and its place in `leaf`.
+    leaf: Memory
+
+
+@inlined
+def build_cap(model: Work, tree: int, rows: Memory) -> None:
+    """Choose the splits that most training `rows` passed. An exit that is a leaf is inverted."""
+    root, bits = model.roots[tree], model.feature_bits
+    nodes, exits = at(model.nodes, 2 * root), at(model.cap_exits, tree * CAP)
+    splits, n = at(model.cap_survivors, tree * CAP), 0
+    while n < CAP - 1:
+        pick = -1
+        for e in range(n + 1):
+            link = nodes[2 * exits[e] + 1]
+            if link >= 0 and not link & 2 << bits and (pick < 0 or rows[exits[e]] > rows[exits[pick]]):
+                pick = e
+        if pick < 0:
+            break
+        for e in range(n, pick, -1):
+            exits[e + 1] = exits[e]
+        node = splits[n] = exits[pick]
+        exits[pick], exits[pick + 1] = node + 1, node + 1 + (nodes[2 * node + 1] >> bits + 2)
+        n += 1
+    for k in range(n):
+        node, survivors = splits[k], -1
+        for e in range(n + 1):
+            if node < exits[e] <= node + (nodes[2 * node + 1] >> bits + 2):
+                survivors &= ~(1 << CAP - 1 - e)
+        splits[k] = survivors
+        for word in range(2):
+            model.cap_nodes[2 * (tree * CAP + k) + word] = nodes[2 * node + word]
+    for e in range(n + 1):
+        exits[e] = root + exits[e] if nodes[2 * exits[e] + 1] >= 0 else ~(root + exits[e])
+    model.cap_sizes[tree] = n
+
+
+@inlined
+def make_tiles(block: Block) -> None:
+    """tiles[row // 16, column, row % 16] = keys[row, column]."""
+    for row in range(0, block.n_rows, LANES):
+        offsets = where(first_lanes(block.n_rows - row, LANES), lane_numbers(LANES), 0) * block.stride
+        for column in range(block.stride):
+            keys = gather(at(block.keys, row * block.stride + column), offsets)
+            store(block.tiles, row * block.stride + column * LANES, keys)
+
+
+@subroutine
+def cross_cap(model: Work, block: Block, tree: int, first_slot: int, walkers: int) -> int:
+    """Take all rows through a cap, and add a walker for each that meets no leaf. Count them."""
+    nodes, survivors = at(model.cap_nodes, 2 * tree * CAP), at(model.cap_survivors, tree * CAP)
+    n, stride, numbers = block.n_rows, block.stride, lane_numbers(LANES)
+    for first in range(0, n, TILE):
+        tiles, a = at(block.tiles, first * stride), ints(-1)
+        b = c = d = a
+        for k in range(model.cap_sizes[tree]):
+            keys, threshold = at(tiles, (nodes[2 * k + 1] & block.mask) * LANES), nodes[2 * k]
+            a = where(load(keys, 0, LANES) > threshold, a & survivors[k], a)
+            b = where(load(keys, LANES * stride, LANES) > threshold, b & survivors[k], b)
+            c = where(load(keys, 2 * LANES * stride, LANES) > threshold, c & survivors[k], c)
+            d = where(load(keys, 3 * LANES * stride, LANES) > threshold, d & survivors[k], d)
+        for row in range(first, min(first + TILE, n), LANES):
+            exits = gather(at(model.cap_exits, tree * CAP), leading_zeros(a))
+            a, b, c = b, c, d
+            walking = (exits >= 0) & first_lanes(n - row, LANES)
+            store(block.leaf, first_slot + row, ~exits)
+            store_packed(block.position, walkers, exits, walking)
+            store_packed(block.offset, walkers, (numbers + row) * np.int32(stride), walking)
+            store_packed(block.slot, walkers, numbers + (first_slot + row), walking)
+            walkers += count(walking)
+    return walkers

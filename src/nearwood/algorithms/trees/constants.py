@@ -1,0 +1,23 @@
+"""The sizes and codes that the stages of growing and walking agree on."""
+
+import math
+from typing import Any
+
+#: In annotations, the Struct that `workspace.py` describes.
+Work = Any
+
+LANES = 16
+SMALL = 96  # Up to this many rows, every cut is tested against every row.
+SLOTS = 32  # Candidates of a small node that are scored together.
+MAX_BINS = 4096
+CHUNK = 2048  # Rows that pass through the first-level cache at a time.
+EFFORT = 1 << 22  # Rows times features, after which a kernel returns so that Ctrl-C is heard.
+FAR = 2**31 - 1  # Above every key.
+NO_SPLIT = -math.inf
+
+# Where a split sends a missing value. If the node had none, the side with more rows takes it.
+MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
+
+# A split's code is 2 * feature + (1 if missing values go left). A leaf's code is negative:
+MIXED = -1  # Its rows differ in their targets.
+PURE = -2  # They agree. With one output of classes, the code is PURE - class.

@@ -1,0 +1,188 @@
+"""Fitting: prepare the rows once, then grow the trees on as many threads as there are."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.labels import class_weights
+from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense
+from nearwood.algorithms.trees.forest import Forest, narrowed, stack_fields
+from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_seeds
+from nearwood.algorithms.trees.settings import CLASS_CRITERIA, VALUE_CRITERIA, Settings
+from nearwood.algorithms.trees.table import make_table
+from nearwood.algorithms.trees.targets import safe_scale, sort_targets
+from nearwood.algorithms.trees.workspace import Job, Workspace
+from nearwood.errors import InputError
+from nearwood.runtime.threads import check_interrupt, each
+
+MAX_ENTRIES = 1 << 28  # Rows times outputs: offsets into a column are 32 bits of bytes.
+_LARGE_TREE = 10_000  # Leaves, from which a tree's arrays are narrowed before they pile up.
+_WORKSPACE_BYTES_PER_ENTRY = 64
+_WORKSPACE_BYTES = 1 << 30  # Of all threads together; more if X itself is larger.
+
+
+def fit(
+    X: Matrix,
+    y: NDArray[Any],
+    settings: Settings,
+    *,
+    weights: NDArray[np.float64] | None = None,
+    n_levels: NDArray[np.int32] | None = None,
+    n_classes: int | tuple[int, ...] | None = None,
+    numbers: range | None = None,
+    threads: int = 1,
+    on_tree: Callable[[], None] | None = None,
+) -> Forest:
+    """Grow trees on class codes or numbers, one for each row or as rows by outputs.
+
+    `n_classes` is needed only if y may lack the highest class. `numbers` picks some of the forest's
+    trees; joined, such parts equal the whole. `on_tree` is called, from any thread, after each.
+    """
+    X, y = X if isinstance(X, SparseRows) else as_dense(X), y.reshape(len(y), -1)
+    n_levels = np.zeros(X.shape[1], np.int32) if n_levels is None else np.array(n_levels, np.int32)
+    _check_job(X, y, settings, weights, n_levels)
+    targets = sort_targets(y, () if settings.is_regression else _count_classes(y, n_classes))
+    _check_directions(settings.monotonic, n_levels, targets.n_outputs, targets.width)
+    table = make_table(X, targets.order, n_levels, settings.splitter == "best", threads)
+    bag = make_bag(len(X), settings.max_samples, weights) if settings.bootstrap else None
+    sampler = _Sampler(y, None if bag else weights, bag, settings.balance_each_sample)
+    job = Job(table, targets, settings, n_levels, sampler.weight_type)
+    seeds = tree_seeds(settings.seed, range(settings.n_trees) if numbers is None else numbers)
+
+    def grow_one(seed: int, space: Workspace) -> dict[str, NDArray[Any]]:
+        sampler.fill(seed, space.work.row_weights)
+        finished = space.grow(seed, True)
+        while not finished:
+            check_interrupt()
+            finished = space.grow(seed, False)
+        if on_tree:
+            on_tree()
+        return _harvest(space, job, sampler.scale)
+
+    room = max(_WORKSPACE_BYTES, 4 * len(X) * X.shape[1]) // (_WORKSPACE_BYTES_PER_ENTRY * y.size)
+    parts = each(grow_one, seeds.tolist(), min(threads, max(room, 2)), lambda: Workspace(job))
+    del job, table  # The ranks are as large as X.
+    return Forest(
+        n_levels=n_levels,
+        n_classes=targets.n_classes,
+        criterion=None if settings.criterion == "absolute_error" else settings.criterion,
+        seeds=seeds,
+        bag=bag,
+        **stack_fields(parts, threads),
+    )
+
+
+class _Sampler:
+    """Gives each tree its rows' weights: as int32 if they are counts, else as float64."""
+
+    def __init__(self, y: NDArray, weights: NDArray | None, bag: Bag | None, balance: bool) -> None:
+        self._y, self._bag, self._balance = y, bag, balance and bag is not None
+        self.scale = 1.0 if weights is None else safe_scale(float(weights.max()))
+        self._weights = 1 if weights is None else weights / self.scale
+        total = bag.n_draws if bag else len(y) if weights is None else np.sum(self._weights)
+        counts = weights is None or np.array_equal(self._weights, np.floor(self._weights))
+        counts = counts and total * y.shape[1] <= MAX_DRAWS and not self._balance
+        self.weight_type = np.dtype(np.int32 if counts else np.float64)
+
+    def fill(self, seed: int, out: NDArray[Any]) -> None:
+        if self._bag is None:
+            out[:] = self._weights
+        elif out.dtype == np.int32:
+            self._bag.count_draws(seed, out)
+        else:
+            out[:] = counts = self._bag.count_draws(seed, np.empty(len(out), np.int32))
+            for codes in self._y.T if self._balance else ():
+                classes = np.arange(codes.max() + 1)
+                out *= class_weights("balanced", classes, codes, counts * 1.0).take(codes)
+
+
+def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArray[Any]]:
+    """The finished tree's share of each of a Forest's arrays."""
+    work, targets, criterion = space.work, job.targets, job.settings.criterion
+    n_leaves, n_mixed = work.n_leaves, work.n_mixed
+    n_counted = 2 * n_leaves - 1 if criterion == "absolute_error" else n_leaves
+    n_impurities = n_counted if criterion == "absolute_error" else n_mixed * (not targets.n_classes)
+    tree: dict[str, NDArray[Any]] = {
+        "codes": np.empty(2 * n_leaves - 1, np.int32),
+        "thresholds": np.empty(n_leaves - 1),
+        "values": np.empty((n_mixed if len(targets.n_classes) == 1 else n_counted, targets.width)),
+        "impurities": np.empty(n_impurities),
+        "row_counts": np.empty(n_counted, np.int32),
+        "weights": np.empty(n_counted),
+    }
+    space.harvest(*tree.values())
+    if (targets.scale, weight_scale) != (1, 1):
+        with np.errstate(over="ignore"):
+            tree["values"] *= targets.scale
+            tree["impurities"] *= targets.scale
+            tree["impurities"] *= targets.scale if criterion == "squared_error" else 1
+            tree["weights"] *= weight_scale
+    tree["subset_sizes"] = tree["subset_levels"] = job.n_levels[:0]
+    if work.settle_levels:
+        tree |= _list_subsets(work, job.n_levels, n_leaves - 1)
+        tree["thresholds"][job.n_levels[tree["codes"][tree["codes"] >= 0] >> 1] > 0] = 0
+    return {name: narrowed(a) for name, a in tree.items()} if n_leaves > _LARGE_TREE else tree
+
+
+def _list_subsets(work: Any, n_levels: NDArray[np.int32], n_splits: int) -> dict[str, NDArray[Any]]:
+    splits = work.splits[:n_splits]
+    splits = splits[n_levels[work.node_code[splits] >> 1] > 0]
+    firsts = work.node_subset[2 * splits]
+    sizes = work.node_subset[2 * splits + 1] - firsts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    places = np.arange(len(owners)) + (firsts - sizes.cumsum() + sizes).take(owners)
+    ordered = np.sort(owners << 32 | work.listed.take(places))
+    return {"subset_sizes": sizes, "subset_levels": ordered.astype(np.int32)}
+
+
+def _count_classes(y: NDArray[Any], given: int | tuple[int, ...] | None) -> tuple[int, ...]:
+    found = y.max(axis=0) + 1
+    counts = found if given is None else np.broadcast_to(given, found.shape)
+    if y.dtype.kind not in "iu" or y.min() < 0 or (found > counts).any():
+        raise InputError("Classes must be given as whole numbers from 0, below n_classes.")
+    return tuple(counts.tolist())
+
+
+def _check_job(
+    X: Matrix, y: NDArray[Any], settings: Settings, weights: NDArray | None, n_levels: NDArray
+) -> None:
+    if settings.criterion not in CLASS_CRITERIA + VALUE_CRITERIA:
+        raise InputError(f"There is no criterion {settings.criterion!r}.")
+    if settings.splitter not in ("best", "random"):
+        raise InputError(f"The splitter must be 'best' or 'random', not {settings.splitter!r}.")
+    if settings.ccp_alpha:
+        raise InputError("ccp_alpha is not supported yet.")
+    if 0 in X.shape or len(y) != len(X) or n_levels.shape != (X.shape[1],) or n_levels.min() < 0:
+        raise InputError("X needs rows and columns, a target for each row and levels for each column.")
+    if y.size > MAX_ENTRIES:
+        raise InputError(
+            f"There are {y.size:,} targets, and a tree takes {MAX_ENTRIES:,}. Fit on a sample."
+        )
+    if weights is not None and not (weights.shape == (len(y),) and weights.min() >= 0 < weights.max()):
+        raise InputError("Each row needs a weight of 0 or more, and some row a positive one.")
+    if settings.criterion == "poisson" and (y.min() < 0 or y.max() == 0):
+        fault = "Some value(s) of y are negative" if y.min() < 0 else "Sum of y is not positive"
+        raise InputError(f"{fault}, but Poisson regression is for counts. Choose another criterion.")
+
+
+def _check_directions(
+    directions: tuple[int, ...] | None, n_levels: NDArray[np.int32], n_outputs: int, width: int
+) -> None:
+    if directions is None:
+        return
+    if n_outputs > 1 or width > 2:
+        kind = "multiple outputs" if n_outputs > 1 else "multiclass classification"
+        raise InputError(f"Monotonicity constraints are not supported with {kind}. Drop them.")
+    if len(directions) != len(n_levels):
+        raise InputError(
+            f"monotonic_cst has shape {len(directions)} but the input data X has {len(n_levels)} "
+            "features. Give one entry for each."
+        )
+    if not set(directions) <= {-1, 0, 1}:
+        raise InputError(
+            f"monotonic_cst must be None or an array-like of -1, 0 or 1. Got {np.unique(directions)}"
+        )
+    if np.any(np.multiply(directions, n_levels)):
+        raise InputError("A category has no order, so its entry in monotonic_cst must be 0.")

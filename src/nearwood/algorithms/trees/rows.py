@@ -1,0 +1,103 @@
+"""The rows of a tree and of its nodes: entering them, and summing them up by group.
+
+With several outputs a row is entered once for each, in blocks of equal length. The rest of the
+grower sees only more rows in more groups, and every criterion comes out as the mean over outputs.
+"""
+
+from nearwood.algorithms.trees.candidates import ints
+from nearwood.algorithms.trees.constants import LANES, SMALL, Work
+from nearwood.algorithms.trees.criteria import floats
+from nearwood.runtime.jit import inlined
+from nearwood.runtime.simd import (
+    count,
+    first_lanes,
+    gather,
+    lane_numbers,
+    lane_sum,
+    load,
+    splat,
+    store,
+    store_packed,
+    where,
+)
+
+
+@inlined
+def enter_rows(work: Work) -> int:
+    """Enter the rows whose `row_weights` are positive, and count them."""
+    n, third = 0, work.target if work.regression else work.label
+    source = work.entry_target if work.regression else work.entry_label
+    for i in range(0, work.n_entries, LANES):
+        weight = gather(work.row_weights, load(work.entry_source, i, LANES))
+        keep = (weight > 0) & first_lanes(work.n_entries - i, LANES)
+        store_packed(work.row, n, load(work.entry_row, i, LANES), keep)
+        store_packed(work.weight, n, weight, keep)
+        store_packed(third, n, load(source, i, LANES), keep)
+        n += count(keep)
+    return n
+
+
+@inlined
+def block_length(work: Work, size: int) -> int:
+    """The number of rows in a node of this size, counting each once."""
+    return size if work.n_outputs == 1 else size // work.n_outputs
+
+
+@inlined
+def is_pure(work: Work, start: int, size: int) -> bool:
+    """Whether all rows agree. They are sorted, so the first and the last of each block tell."""
+    third, length = work.target if work.regression else work.label, block_length(work, size)
+    pure = True
+    for output in range(work.n_outputs):
+        pure &= third[start + output * length] == third[start + (output + 1) * length - 1]
+    return pure
+
+
+@inlined
+def summarise(work: Work) -> None:
+    """Find the open node's groups, their `ends` and `totals`, and its weight."""
+    if work.regression:
+        _sum_outputs(work)
+    else:
+        _sum_classes(work)
+    if work.size > SMALL:
+        for group in range(work.groups):
+            for j in range(work.ends[group - 1] if group else 0, work.ends[group], LANES):
+                store(work.group, j, ints(group))
+
+
+@inlined
+def _sum_outputs(work: Work) -> None:
+    """Measure targets from the node's own lowest, so that a large offset costs no precision."""
+    start, length, weights = work.start, block_length(work, work.size), splat(0.0, LANES)
+    for output in range(work.n_outputs):
+        first, end, amounts = output * length, (output + 1) * length, splat(0.0, LANES)
+        centre = work.target[start + first] * work.shifts_targets
+        for j in range(first, end, LANES):
+            weight = floats(load(work.weight, start + j, LANES))
+            weight = where(first_lanes(end - j, LANES), weight, 0.0)
+            amount = weight * (load(work.target, start + j, LANES) - centre)
+            store(work.amount, j, amount)
+            weights, amounts = weights + weight, amounts + amount
+        work.ends[output], work.totals[output], work.centre = end, lane_sum(amounts), centre
+    work.groups, work.node_weight = work.n_outputs, lane_sum(weights)
+
+
+@inlined
+def _sum_classes(work: Work) -> None:
+    start, n, groups = work.start, work.size, 0
+    for j in range(0, n, LANES):
+        following = load(work.label, start + j + 1, LANES)
+        following = where(first_lanes(n - j - 1, LANES), following, -1)
+        is_end = (load(work.label, start + j, LANES) != following) & first_lanes(n - j, LANES)
+        store_packed(work.ends, groups, lane_numbers(LANES) + (j + 1), is_end)
+        groups += count(is_end)
+    first, node_weight = 0, 0.0
+    for group in range(groups):
+        end = work.ends[group]
+        weights = where(first_lanes(end - first, LANES), load(work.weight, start + first, LANES), 0)
+        for j in range(first + LANES, end, LANES):
+            weights += where(first_lanes(end - j, LANES), load(work.weight, start + j, LANES), 0)
+        work.totals[group], first = lane_sum(weights), end
+        node_weight += work.totals[group]
+    work.groups, work.node_weight = groups, node_weight

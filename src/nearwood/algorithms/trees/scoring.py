@@ -1,0 +1,151 @@
+"""The scorers: each finds the best cut among the waiting candidates, by the quickest exact way."""
+
+import numpy as np
+
+from nearwood.algorithms.trees.bounds import (
+    find_hopeful,
+    measure_distances,
+    queue_ranges,
+    select_range,
+)
+from nearwood.algorithms.trees.candidates import (
+    Rows,
+    direction_of,
+    ints,
+    keep_if_best,
+    node_rows,
+    slot_keys,
+    winner,
+)
+from nearwood.algorithms.trees.constants import LANES, MAX_BINS, NO_SPLIT, SMALL, Work
+from nearwood.algorithms.trees.criteria import (
+    add_group,
+    floats,
+    gain_of,
+    if_allowed,
+    no_sums,
+    score_unsplit,
+)
+from nearwood.algorithms.trees.histograms import count_bins, fill_histogram, scan_histogram
+from nearwood.algorithms.trees.small_nodes import list_cuts, try_cuts
+from nearwood.runtime.jit import inlined, kernel, subroutine
+from nearwood.runtime.simd import (
+    first_lanes,
+    lane_numbers,
+    load,
+    splat,
+    splat_as,
+    store,
+    where,
+    with_lane,
+)
+from nearwood.runtime.structs import run
+
+FEW_KEYS = 384  # Up to this many, and one for every two rows, each gets a bucket of its own.
+CELLS_PER_ROW = 24  # With more, as with hundreds of classes, sorting beats a histogram.
+
+
+@kernel
+def score_cuts(work: Work) -> None:
+    """Try all cuts. A small node brings several candidates at a time, and a large node one."""
+    score_unsplit(work)
+    rows = node_rows(work)
+    if rows.size <= SMALL:
+        batches = 0
+        for slot in range(work.n_slots):
+            low, high = work.slot_low[slot], work.slot_high[slot]
+            batches = list_cuts(work, rows, slot, low, high, batches)
+        gain, slot, cut = try_cuts(work, rows, batches)
+        keep_if_best(work, slot, gain, cut)
+        return
+    low, high = np.int64(work.slot_low[0]), np.int64(work.slot_high[0])
+    shift = _choose_shift(rows.size, low, high)
+    crowded = work.groups * count_bins(low, high, shift) > CELLS_PER_ROW * rows.size
+    if work.sweep and (crowded or (shift and not work.bounded)):
+        _sweep_slot(work, 0)
+    elif work.bounded and shift:
+        _search_buckets(work, rows, low, high)
+    else:
+        fill_histogram(work, rows, low, high, 0)
+        gain, cut = scan_histogram(work, rows, low, high, 0)
+        keep_if_best(work, 0, gain * work.slot_trust[0], cut)
+
+
+@inlined
+def _choose_shift(n: int, low: int, high: int) -> int:
+    """A bucket for each key if they are few enough, else about 8 sqrt(n) buckets."""
+    shift = 0
+    if high - low >= min(MAX_BINS, FEW_KEYS + n // 2):
+        while high - low >> shift > min(MAX_BINS - 2, int(8 * np.sqrt(n))):
+            shift += 1
+    return shift
+
+
+@subroutine
+def _search_buckets(work: Work, all_rows: Rows, low: int, high: int) -> None:
+    trust, farthest = work.slot_trust[0], measure_distances(work)
+    rows, queued, best_gain, best_cut = all_rows, 0, work.best_gain / trust, -1
+    while True:
+        shift = 0
+        if rows.size <= SMALL:
+            gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, 0, low, high, 0))
+            gain /= trust
+        else:
+            shift = _choose_shift(rows.size, low, high)
+            fill_histogram(work, rows, low, high, shift)
+            gain, cut = scan_histogram(work, rows, low, high, shift)
+        if gain > best_gain:
+            best_gain, best_cut = gain, cut
+        if shift:
+            found = find_hopeful(work, count_bins(low, high, shift), best_gain, farthest)
+            queued = queue_ranges(work, found, low, high, shift, queued)
+        if queued == 0:
+            break
+        queued -= 2
+        low, high = work.queue[queued], work.queue[queued + 1]
+        rows = select_range(work, all_rows, low, high)
+    keep_if_best(work, 0, best_gain * trust if best_cut >= 0 else NO_SPLIT, best_cut)
+
+
+@kernel
+def score_in_order(work: Work) -> None:
+    """Try all cuts by sorting each candidate."""
+    for slot in range(work.n_slots):
+        _sweep_slot(work, slot)
+
+
+@inlined
+def _sweep_slot(work: Work, slot: int) -> None:
+    run(work.sort, work, slot * work.stride, work.size, work.slot_low[slot], work.slot_high[slot])
+    run(work.sweep, work, work.size, work.slot_feature[slot])
+    keep_if_best(work, slot, work.swept_gain * work.slot_trust[slot], work.swept_cut)
+
+
+@kernel
+def score_given_cuts(work: Work) -> None:
+    """Score up to sixteen candidates whose keys are 0 and 1, one in each lane."""
+    score_unsplit(work)
+    rows, sides, directions = node_rows(work), work.part_keys, splat(0.0, LANES)
+    for j in range(0, rows.size, LANES):
+        bits = ints(0)
+        for slot in range(work.n_slots):
+            bits |= load(slot_keys(work, slot), j, LANES) << slot
+        store(sides, j, bits)
+    sums, weights, j = no_sums(), splat_as(rows.weight, 0, LANES), 0
+    for group in range(work.groups):
+        amounts = splat_as(rows.amount, 0, LANES)
+        while j < rows.ends[group]:
+            taken = (ints(1) << lane_numbers(LANES)) & sides[j] == 0
+            amounts = where(taken, amounts + rows.amount[j], amounts)
+            if work.regression:
+                weights = where(taken, weights + rows.weight[j], weights)
+            j += 1
+        sums = add_group(work, sums, floats(amounts), work.totals[group], group == work.groups - 1)
+    if work.monotonic:
+        for slot in range(work.n_slots):
+            directions = with_lane(directions, slot, direction_of(work, slot))
+    weight = floats(weights) if work.regression else sums.amount
+    gains = if_allowed(work, gain_of(work, sums, weight), sums, weight, directions)
+    gains = where(first_lanes(work.n_slots, LANES), gains, NO_SPLIT)
+    gain, slot = winner((gains, lane_numbers(LANES)))
+    keep_if_best(work, slot, gain, 0)

@@ -1,0 +1,91 @@
+"""The search of one node: draw features, and turn each into candidates for the scorer."""
+
+from nearwood.algorithms.trees.candidates import ints, offer, score_slots, slot_keys
+from nearwood.algorithms.trees.columns import fetch_keys, fetch_values
+from nearwood.algorithms.trees.constants import (
+    EFFORT,
+    FAR,
+    LANES,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    NONE_MISSING,
+    Work,
+)
+from nearwood.algorithms.trees.random_cuts import offer_random_cut
+from nearwood.algorithms.trees.sparse import mark_rows, offer_sparse
+from nearwood.runtime.jit import inlined, kernel, subroutine
+from nearwood.runtime.rng import random_below
+from nearwood.runtime.simd import lane_min, load, minimum, store, where
+from nearwood.runtime.structs import run
+
+
+@kernel
+def search(work: Work) -> None:
+    """Go on with the open node, and clear `searching` once `best_gain` is final.
+
+    A feature that is constant in the node counts as drawn, but drawing goes on until one is not.
+    """
+    if work.sparse and work.drawn == 0:
+        mark_rows(work)
+    while work.drawn < work.n_features and (work.drawn < work.wanted or not work.varied):
+        if work.effort > EFFORT:
+            return
+        feature = _draw_feature(work)
+        if work.sparse:
+            offer_sparse(work, feature)
+            continue
+        work.effort += work.size
+        if work.random:
+            fetch_values(work, feature)
+            offer_random_cut(work, feature)
+        else:
+            _offer_ranks(work, feature)
+    if work.n_slots:
+        score_slots(work)
+    for i in range(work.drawn):  # Undo the shuffle, so that no node's draws depend on another's.
+        work.features[work.picks[i]] = work.picks[i]
+    work.searching = False
+
+
+@inlined
+def _draw_feature(work: Work) -> int:
+    """One step of a Fisher-Yates shuffle."""
+    drawn = work.drawn
+    work.state[0], pick = random_below(work.state[0], work.n_features - drawn)
+    feature = work.features[drawn + pick]
+    work.features[drawn + pick], work.picks[drawn] = work.features[drawn], drawn + pick
+    work.drawn = drawn + 1
+    return feature
+
+
+@inlined
+def _offer_ranks(work: Work, feature: int) -> None:
+    low, high = fetch_keys(work, feature, slot_keys(work, work.n_slots))
+    if low == high:
+        return
+    work.varied = True
+    if work.irregular and work.n_levels[feature]:
+        run(work.order_levels, work, feature)
+    elif work.irregular and low == 0:
+        _offer_missing(work, feature, high)
+    else:
+        offer(work, feature, low, high, NONE_MISSING, 1.0)
+
+
+@subroutine
+def _offer_missing(work: Work, feature: int, high: int) -> None:
+    """Missing values have key 0. Try them beside the largest values, then beside the smallest."""
+    keys, lowest = slot_keys(work, work.n_slots), ints(FAR)
+    for j in range(0, work.size, LANES):
+        key = load(keys, j, LANES)
+        lowest = where(key > 0, minimum(lowest, key), lowest)
+    low = lane_min(lowest)
+    for j in range(0, work.size, LANES):
+        key = load(keys, j, LANES)
+        store(keys, j, where(key == 0, low - 1, key))
+    offer(work, feature, low - 1, high, MISSING_RIGHT, 1.0)
+    if low < high:
+        for j in range(0, work.size, LANES):
+            key = load(keys, j, LANES)
+            store(slot_keys(work, work.n_slots), j, where(key < low, high + 1, key))
+        offer(work, feature, low, high, MISSING_LEFT, 1.0)

@@ -1,0 +1,101 @@
+"""The features in the form that the grower reads, made once for all trees.
+
+The best splitter needs only the order of a column, so it gets *ranks*: whole numbers of one, two
+or four bytes, whatever the precision of the values. The random splitter gets the values. Either
+are stored twice, by column for large nodes and by row for small ones.
+"""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, kernel_ready, require_finite
+from nearwood.algorithms.trees.ranking import padded, rank_bytes, rank_columns, transposed
+from nearwood.errors import InputError
+
+_MAX_BY_ROW_BYTES = 1 << 29  # Past this the second copy costs more memory than it is worth.
+_SMALL_SPARSE_CELLS = 1 << 16
+
+
+def _nothing(dtype: type) -> Any:
+    return field(default_factory=partial(np.zeros, 0, dtype))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Fields that do not apply are empty. The workspace takes all of them but `X`."""
+
+    X: Matrix
+    has_missing: bool = False
+    top_key: int = 0
+    cell_bytes: int = 0
+    by_column: NDArray[np.uint8] = _nothing(np.uint8)
+    by_row: NDArray[np.uint8] = _nothing(np.uint8)
+    # Sparse: each column's entries as key << 32 | row, rising. Key k stands for levels[k].
+    column_starts: NDArray[np.int64] = _nothing(np.int64)
+    column_entries: NDArray[np.int64] = _nothing(np.int64)
+    levels: NDArray[np.float64] = _nothing(np.float64)
+    zero_key: int = 0
+
+
+def make_table(
+    X: Matrix, order: NDArray[np.int32], n_levels: NDArray[np.int32], ranked: bool, threads: int
+) -> Table:
+    """The table of X's rows in the given order. It refuses values that a tree cannot take."""
+    categories = np.flatnonzero(n_levels)
+    if isinstance(X, SparseRows):
+        require_finite(X)
+        X = X.ordered()
+        if len(X) * X.n_columns > max(4 * len(X.values), _SMALL_SPARSE_CELLS) and not n_levels.any():
+            return _sparse_table(X, order)
+        X = X.to_dense()
+    for j in categories:
+        _require_codes(X[:, j], j, n_levels[j])
+    if ranked and not len(categories) and (small := rank_bytes(X, order, threads)):
+        return _dense_table(X, transposed(small, threads), small, False, 255)
+    if not ranked:
+        require_finite(X, allow_missing=True, threads=threads)
+        by_row = padded(X.shape, X.dtype)
+        X.take(order, axis=0, out=by_row.cells, mode="clip")
+        return _dense_table(X, transposed(by_row, threads), by_row, bool(np.isnan(X.min())), 1)
+    by_column, has_missing, top_key = rank_columns(X, order, n_levels, threads)
+    affordable = by_column.cells.nbytes <= _MAX_BY_ROW_BYTES
+    by_row = transposed(by_column, threads) if affordable else by_column
+    return _dense_table(X, by_column, by_row, has_missing, top_key)
+
+
+def _dense_table(X: Dense, by_column: Any, by_row: Any, has_missing: bool, top_key: int) -> Table:
+    by_row_bytes = by_row.memory if by_row.cells.nbytes <= _MAX_BY_ROW_BYTES else np.zeros(0, "u1")
+    X = kernel_ready(X, X.dtype)
+    return Table(X, has_missing, top_key, by_column.cells.itemsize, by_column.memory, by_row_bytes)
+
+
+def _require_codes(column: NDArray[Any], number: int, n_levels: int) -> None:
+    if np.any((column < 0) | (column > n_levels) | (column > np.floor(column))):
+        raise InputError(
+            f"Column {number} is a category, so it must hold whole numbers from 0 to {n_levels}."
+        )
+
+
+def _sparse_table(X: SparseRows, order: NDArray[np.int32]) -> Table:
+    stored = np.flatnonzero(X.values)
+    values, columns = X.values.take(stored), X.columns.take(stored)
+    negated, keys = np.unique(np.append(-values, 0.0), return_inverse=True)
+    position = np.empty(len(X), np.int64)
+    position[order] = np.arange(len(X))
+    entries = keys[:-1] << 32 | position.take(X.row_numbers().take(stored))
+    by_key = entries.argsort()
+    by_column = columns.take(by_key).astype(np.int64) << 32 | np.arange(len(entries))
+    by_column.sort()
+    starts = np.concatenate([[0], np.bincount(columns, minlength=X.n_columns).cumsum()])
+    return Table(
+        X,
+        top_key=len(negated),
+        column_starts=starts,
+        column_entries=entries.take(by_key.take(by_column & 0xFFFFFFFF)),
+        levels=0.0 - negated,
+        zero_key=int(keys[-1]),
+    )

@@ -1,0 +1,184 @@
+"""Rows to leaves, with hundreds of walkers in flight.
+
+One walker would wait for each node to arrive, and mispredict half its branches. Here a step has
+no branch, four walkers step in turn, and a sweep drops those that have reached a leaf.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.trees.candidates import ints
+from nearwood.algorithms.trees.caps import TILE, Block, cross_cap, make_tiles
+from nearwood.algorithms.trees.constants import LANES, Work
+from nearwood.algorithms.trees.keys import (
+    as_keys,
+    sparse_key,
+    write_codes,
+    write_keys,
+    write_keys_twice,
+)
+from nearwood.algorithms.trees.votes import Answers, add_leaves, begin_answers, finish_answers
+from nearwood.runtime.jit import inlined, kernel, subroutine
+from nearwood.runtime.simd import Memory, at, lane_numbers, pointer, prefetch, recast, store
+
+STEPS = 4  # Between two sweeps.
+WALKERS = 256  # A few rows walk several trees at once, to have about this many.
+_ROWS_FOR_CAPS = 8
+
+
+def scratch_length(block_rows: int, stride: int, width: int, key_bytes: int) -> int:
+    """How many int64 the kernels below need for blocks of so many rows."""
+    walkers = max(block_rows, WALKERS) + 2 * LANES
+    return (block_rows + TILE) * (stride * key_bytes // 4 + width) + 2 * walkers + 4 * LANES
+
+
+@inlined
+def _carve(
+    model: Work, scratch: NDArray[np.int64], n_rows: int, stride: int, mask: int
+) -> tuple[Block, Memory]:
+    """A block in the scratch memory, and room for its rows' sums."""
+    keys = as_keys(model, at(scratch, -np.int64(scratch.ctypes.data) % 64 // 8))
+    cells, walkers = (n_rows + TILE - 1 & -TILE) * stride, max(n_rows, WALKERS) + 2 * LANES & -LANES
+    position = recast(at(keys, 2 * cells + LANES), np.int32)
+    lists = position, at(position, walkers), at(position, 2 * walkers), at(position, 3 * walkers)
+    sums = recast(at(position, 4 * walkers), np.float64)
+    return Block(n_rows, stride, mask, keys, at(keys, cells + LANES), *lists), sums
+
+
+@kernel
+def walk_dense(
+    model: Work,
+    X: NDArray,
+    mode: int,
+    means: NDArray[np.float64],
+    indices: NDArray[np.int64],
+    excluded: NDArray[np.uint8],
+    scratch: NDArray[np.int64],
+    block_rows: int,
+    start: int,
+    stop: int,
+) -> bool:
+    """Answer for the rows start..stop-1, as `votes.py` describes. Return False at an infinity."""
+    n_columns, copy = model.n_columns, 1 << model.feature_bits
+    for first in range(start, stop, block_rows):
+        n, values = min(block_rows, stop - first), at(X, first * n_columns)
+        block, sums = _carve(model, scratch, n, n_columns, copy - 1)
+        if not write_keys(model, as_keys(model, values), n * n_columns, block.keys):
+            block, sums = _carve(model, scratch, n, copy + n_columns, 2 * copy - 1)
+            if not write_keys_twice(model, as_keys(model, values), n, block.stride, block.keys):
+                return False
+        if model.categorical:
+            write_codes(model, values, n, block.stride, block.keys)
+        answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums)
+        _walk_block(model, block, answers)
+    return True
+
+
+@kernel
+def walk_sparse(
+    model: Work,
+    values: NDArray[np.float64],
+    columns: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    mode: int,
+    means: NDArray[np.float64],
+    indices: NDArray[np.int64],
+    excluded: NDArray[np.uint8],
+    scratch: NDArray[np.int64],
+    block_rows: int,
+    start: int,
+    stop: int,
+) -> bool:
+    """The same for finite sparse rows, which are written into zeroed scratch and wiped again."""
+    stride = model.n_columns + 1  # The last key takes the columns that no tree reads.
+    whole, sums = _carve(model, scratch, block_rows, stride, (1 << model.feature_bits) - 1)
+    for first in range(start, stop, block_rows):
+        block = Block(min(block_rows, stop - first), *whole[1:])
+        answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums)
+        for wiping in (False, True):
+            for row in range(block.n_rows):
+                for entry in range(starts[first + row], starts[first + row + 1]):
+                    column = model.places[columns[entry]]
+                    key = 0 if wiping else sparse_key(model, values[entry], column)
+                    block.keys[row * stride + column] = key
+            if not wiping:
+                _walk_block(model, block, answers)
+    return True
+
+
+@subroutine
+def _walk_block(model: Work, block: Block, answers: Answers) -> None:
+    n, together = block.n_rows, max(1, WALKERS // block.n_rows)
+    capped = n >= _ROWS_FOR_CAPS and block.stride <= 4 * model.n_trees
+    if capped:
+        make_tiles(block)
+    begin_answers(model, answers, n)
+    for first in range(0, model.n_trees, together):
+        stop, walkers = min(first + together, model.n_trees), 0
+        for tree in range(first, stop):
+            root, end = model.roots[tree], model.roots[tree + 1]
+            if capped and end - root < 16 * n:  # Most of it is needed, and is quicker in order.
+                for word in range(2 * root, 2 * end, LANES):
+                    prefetch(model.nodes, word)
+            if capped:
+                walkers = cross_cap(model, block, tree, (tree - first) * n, walkers)
+                continue
+            for row in range(0, n, LANES):
+                store(block.position, walkers + row, ints(root))
+                store(block.offset, walkers + row, (lane_numbers(LANES) + row) * block.stride)
+                store(block.slot, walkers + row, lane_numbers(LANES) + (walkers + row))
+            walkers += n
+        _descend(model, block, walkers)
+        for tree in range(first, stop):
+            add_leaves(model, answers, tree, at(block.leaf, (tree - first) * n), n)
+    finish_answers(model, answers, n)
+
+
+@inlined
+def _descend(model: Work, block: Block, n: int) -> None:
+    """Move n walkers down to their leaves, and note those."""
+    position, offset, slot, keys = block.position, block.offset, block.slot, block.keys
+    mask, shift = block.mask, model.feature_bits + 2
+    while n:
+        store(position, n, ints(position[0]))
+        store(offset, n, ints(offset[0]))
+        for j in range(0, n, 4):
+            a, b = np.int64(position[j]), np.int64(position[j + 1])
+            c, d = np.int64(position[j + 2]), np.int64(position[j + 3])
+            row_a, row_b = at(keys, offset[j]), at(keys, offset[j + 1])
+            row_c, row_d = at(keys, offset[j + 2]), at(keys, offset[j + 3])
+            for _ in range(STEPS):
+                a, b = _step(model, a, row_a, mask, shift), _step(model, b, row_b, mask, shift)
+                c, d = _step(model, c, row_c, mask, shift), _step(model, d, row_d, mask, shift)
+            position[j], position[j + 1], position[j + 2], position[j + 3] = a, b, c, d
+        kept = 0
+        for j in range(n):
+            node = block.leaf[slot[j]] = position[j]
+            position[kept], offset[kept], slot[kept] = node, offset[j], slot[j]
+            kept += model.nodes[2 * node + 1] >= 0
+        n = kept
+
+
+@inlined
+def _step(model: Work, node: int, row: Memory, mask: int, shift: int) -> int:
+    threshold, link = model.nodes[2 * node], np.int64(model.nodes[2 * node + 1])
+    key = row[link & mask]
+    right = np.int64(key > threshold)
+    if model.categorical:
+        is_subset = link >> shift - 1 & 1
+        listed = model.subset_filters[threshold & -is_subset] >> (key & 63) & is_subset
+        if listed & (model.n_levels[link & (1 << shift - 2) - 1] > 62):
+            listed = _is_listed(model, threshold, key)
+        right = right & ~is_subset | is_subset & ~listed & (key >= 0)
+    return node + 1 + (link >> shift & -right)
+
+
+@subroutine
+def _is_listed(model: Work, subset: int, code: int) -> int:
+    """A subset's filter has a bit for each code modulo 64; with more levels, confirm it."""
+    first, length = model.subset_starts[subset], model.subset_starts[subset + 1]
+    length -= first
+    while length > 1:
+        half = length >> 1
+        first, length = first + half * (model.subset_levels[first + half] <= code), length - half
+    return np.int64(model.subset_levels[first] == code)
