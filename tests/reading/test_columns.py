@@ -160,7 +160,7 @@ def test_times_of_day(form, table):
 def test_float32_only_where_it_blurs_nothing(table):
     assert learn(table(x=[5.1, 4.9, 1e6]))[1].X.dtype == np.float32
     assert learn(table(x=[1e9 + 1, 1e9 + 2, 7]))[1].X[:2, 0].tolist() == [1e9 + 1, 1e9 + 2]
-    with pytest.raises(InputError, match="line 2, column 'x' holds '1e.300', which is too large"):
+    with pytest.raises(InputError, match=r"line 2, column 'x' holds '1e\+300', which is too large"):
         learn(table(x=[1.5, 2]))[0].read(table(x=[1e300]))
 
 

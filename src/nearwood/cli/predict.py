@@ -66,7 +66,7 @@ def _destination(out: Path | None, source: Path) -> AbstractContextManager[Binar
         raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
     if out.is_file() and (is_model_file(out) or (source.exists() and out.samefile(source))):
         raise InputError(
-            f"{out} is a model or the file being read, so it was left alone. Give --out another name."
+            f"{out} is a model or the input, so it was left alone. Give --out another name."
         )
     return write_atomically(out)
 

@@ -86,6 +86,7 @@ class Predictor:
         self.n_rows = 0
         self.unseen: Counter[str] = Counter()
         self._guesses: list[Guess] = []
+        self._n_unshown = 0
         self._copied: list[str] | None = None
         self._present: set[str] = set()
         summed = _SUMMED[self.schema.task]
@@ -101,7 +102,9 @@ class Predictor:
         origin = source
         for table in read_batches(source, self.schema.expecting(options)):
             origin = table.origin
-            self._guesses += table.guesses[: _MOST_GUESSES - len(self._guesses)]
+            shown = table.guesses[: max(0, _MOST_GUESSES - len(self._guesses))]
+            self._guesses += shown
+            self._n_unshown += len(table.guesses) - len(shown)
             for start in range(0, len(table), step):
                 yield self._answer(table[start : start + step])
         if not self.n_rows:
@@ -110,6 +113,8 @@ class Predictor:
     def findings(self) -> Iterator[Guess]:
         """How the file was read, and what in it was new to the model."""
         yield from self._guesses
+        if self._n_unshown:
+            yield Guess("rows", f"And {counted(self._n_unshown, 'more such note')}")
         used = [column.name for column in self.schema.columns if column.is_used]
         if absent := [name for name in used if name not in self._present]:
             text = f"No row has {listed(absent)}: read as missing"
