@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nearwood.workflow.estimate import Resampling
+from nearwood.workflow.estimate import Estimate, Resampling
 from nearwood.workflow.metrics import METRICS
 
 BLOCKS = 200
@@ -41,3 +41,8 @@ def test_a_small_gap_is_a_tie_unless_it_runs_one_way_row_by_row():
     assert not resampling.ties(like, leader)
     assert resampling.ties(unlike, leader)
     assert resampling.ties(leader, leader)
+
+
+def test_twenty_right_answers_do_not_promise_perfection():
+    estimate = Estimate(1.0, 1.0, 1.0).tempered(METRICS["accuracy"], 1.0, 20)
+    assert estimate == pytest.approx((1, 0.8316, 1), abs=1e-4)  # As Clopper and Pearson have it.

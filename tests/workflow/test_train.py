@@ -294,7 +294,7 @@ def test_a_model_whose_parts_disagree_is_refused(tmp_path):
         {"family": "base"},
         {"model": other.model},
         {"metric": "r2"},
-        {"readout": replace(model.readout, sharpness=None)},
+        {"readout": replace(model.readout, sharpness=-1.0)},
         {"features": replace(model.features, scaling=scaling)},
     ):
         nearwood.save(replace(model, **change), tmp_path / "model.nw")

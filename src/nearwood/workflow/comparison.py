@@ -166,11 +166,8 @@ def _judge(
     fold_of_block = np.repeat(range(len(folds)), [len(o.tally) for o in leader.outcomes])
     fresh = fold_of_block != pilot_fold(experiment)
     expected = resampling.corrected([rival.tally for rival in rivals], fresh)
-    if expected is not None and metric.sign * (expected.value - leader.score) > 0:
-        # Resampling noise must not promise more than the score that it corrects.
-        low, high = min(expected.low, leader.score), max(expected.high, leader.score)
-        expected = Estimate(leader.score, low, high)
     held_rows = np.concatenate([folds.held(fold) for fold in range(len(folds))])
+    expected = expected and expected.tempered(metric, leader.score, len(held_rows))
     return Comparison(
         metric, folds, tuple(standings), _baseline(experiment), expected, held_rows, stopped_by
     )

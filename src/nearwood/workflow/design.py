@@ -59,8 +59,8 @@ def design(sample: Assignment, whole: Assignment) -> Design:
     analyzers, tokens = _analyzers(whole), TokenStore()
     for analyzer in analyzers:
         tokens |= tokenise_all(data, analyzer)
-    is_mixed = bool(data.n_levels.any() or np.isnan(data.X).any())
-    problem = Problem(n_classes, data.X.shape[1], is_mixed, analyzers, sample.options.seconds)
+    mixture = bool(data.n_levels.any()), bool(np.isnan(data.X).any())
+    problem = Problem(n_classes, data.X.shape[1], *mixture, analyzers, sample.options.seconds)
     codes = sample.y if n_classes else None
     plain = Experiment(
         data, tokens, folds.shuffled(len(data), codes, seed), sample.metric, n_classes, seed

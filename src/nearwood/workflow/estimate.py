@@ -25,6 +25,15 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def tempered(self, metric: Metric, score: float, n_rows: int) -> "Estimate":
+        """This estimate, promising no more than the winner's own `score` on so many rows can."""
+        value = score if metric.sign * (self.value - score) > 0 else self.value
+        low = min(self.low, value)
+        if metric.task == "classification" and metric.sign > 0:
+            # Draws of rows that are all right are all right too, however few the rows.
+            low = min(low, ((1 - CONFIDENCE) / 2) ** (1 / n_rows))
+        return Estimate(value, low, max(self.high, value))
+
 
 class Resampling:
     """Seeded draws of blocks. Its methods take tallies of shape (n_blocks, n_sums)."""

@@ -133,10 +133,10 @@ def run_trial(experiment: Experiment, trial: Trial, threads: int) -> dict[Candid
     outcomes = {}
     for candidate, outputs in family.variants(trial.candidate, lesson, held, threads):
         check_interrupt()
-        sharpness = None
-        if experiment.n_classes:
-            outputs = _widen(outputs, present, experiment.n_classes, family.gives_margins)
-        if experiment.n_classes and family.gives_margins:
+        sharpness, are_margins = None, outputs.ndim > 1 and family.gives_margins(candidate)
+        if len(present) < experiment.n_classes:
+            outputs = _widen(outputs, present, experiment.n_classes, are_margins)
+        if are_margins:
             answers, sharpness = _calibrate(outputs, truth.y, metric)
         else:
             answers = readout.answers(outputs)
@@ -174,8 +174,6 @@ def fit_part(lesson: Lesson, candidate: Candidate, threads: int) -> Any:
 def _widen(
     outputs: NDArray[np.float64], present: NDArray[np.intp], n_classes: int, are_margins: bool
 ) -> NDArray[np.float64]:
-    if len(present) == n_classes:
-        return outputs
     wide = np.full((len(outputs), n_classes), outputs.min() - 1 if are_margins else 0.0)
     wide[:, present] = outputs
     return wide

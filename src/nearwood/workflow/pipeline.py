@@ -100,8 +100,6 @@ class Pipeline(Record):
         require(self.family in families.NAMES, "its model is of an unknown family")
         family = families.family_named(self.family)
         require(family.n_classes(self.model) == n_classes, "its model does not fit its target")
-        has_margins = family.gives_margins and n_classes > 0
-        require((self.readout.sharpness is not None) == has_margins, "its readout is wrong")
         require((self.interval is None) == (n_classes > 0), "its interval is wrong")
         metric = METRICS.get(self.metric)
         require(metric and metric.task == self.schema.task, "its metric is unknown")

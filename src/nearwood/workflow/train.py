@@ -227,7 +227,7 @@ class _Trainer:
             assignment.options.seed,
         )
         del tokens
-        if family.gives_margins and lesson.n_classes:
+        if family.gives_margins(candidate) and lesson.n_classes:
             readout = replace(readout, sharpness=standing.sharpness or 1.0)
         parts = family.parts(candidate, self.runner.n_machines)
         model = family.join(self.runner.map(fit_part, lesson, parts))

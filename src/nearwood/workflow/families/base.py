@@ -40,7 +40,8 @@ class Problem(NamedTuple):
 
     n_classes: int  # 0 for regression.
     n_columns: int  # Of the dataset's X.
-    is_mixed: bool  # Whether it has categories or missing cells.
+    has_categories: bool
+    has_gaps: bool
     analyzers: tuple[Analyzer, ...]  # How its texts may be cut up; none if it has no text.
     seconds: float  # The whole time budget.
 
@@ -71,7 +72,6 @@ class Family(ABC):
 
     name: str
     label: str
-    gives_margins = False
     scales_target = False
 
     @abstractmethod
@@ -97,6 +97,10 @@ class Family(ABC):
     @abstractmethod
     def describe(self, candidate: Candidate) -> list[str]:
         """A phrase for each setting but "text"."""
+
+    def gives_margins(self, candidate: Candidate) -> bool:
+        """Whether its outputs for classes must be calibrated to be probabilities."""
+        return False
 
     def variants(
         self, candidate: Candidate, lesson: Lesson, held: Inputs, threads: int

@@ -19,7 +19,8 @@ class NaiveBayes(Family):
 
     def grids(self, problem: Problem) -> list[Grid]:
         kind = "mixed" if problem.n_columns else "multinomial"
-        start = Candidate(self.name).having(kind=kind, smoothing=1.0, text=problem.first_text)
+        smoothing = _SMOOTHINGS[0] if problem.has_categories or problem.analyzers else None
+        start = Candidate(self.name).having(kind=kind, smoothing=smoothing, text=problem.first_text)
         return [Grid(start, [problem.text_axis])]
 
     def preparation(self, candidate: Candidate) -> Preparation:
@@ -38,12 +39,20 @@ class NaiveBayes(Family):
         )
 
     def outputs(self, model: bayes.NaiveBayes, inputs: Inputs, threads: int) -> NDArray[np.float64]:
+        if model.settings.kind == "complement":
+            return model.log_probabilities(inputs.X, threads=threads)
         return model.probabilities(inputs.X, words=inputs.words, threads=threads)
+
+    def gives_margins(self, candidate: Candidate) -> bool:
+        """The complement model ranks the classes well, but its probabilities are nearly flat."""
+        return bool(candidate["kind"] == "complement")
 
     def n_classes(self, model: object) -> int | None:
         return len(model.class_totals) if isinstance(model, bayes.NaiveBayes) else None
 
     def describe(self, candidate: Candidate) -> list[str]:
+        if candidate["smoothing"] is None:
+            return ["Gaussian"]
         kind = [] if candidate["kind"] == "mixed" else [candidate["kind"]]
         return [*kind, f"smoothing {candidate['smoothing']:g}"]
 
@@ -51,15 +60,14 @@ class NaiveBayes(Family):
         self, candidate: Candidate, lesson: Lesson, held: Inputs, threads: int
     ) -> Iterator[tuple[Candidate, NDArray[np.float64]]]:
         model = self.fit(candidate, lesson, threads)
-        counts_anything = candidate["text"] or lesson.n_levels.any()
         for kind in ["mixed"] if candidate["kind"] == "mixed" else ["multinomial", "complement"]:
-            for smoothing in _SMOOTHINGS if counts_anything else _SMOOTHINGS[:1]:
+            for smoothing in _SMOOTHINGS if candidate["smoothing"] else [None]:
                 variant = candidate.having(kind=kind, smoothing=smoothing)
                 yield variant, self.outputs(model.with_settings(_settings(variant)), held, threads)
 
 
 def _settings(candidate: Candidate) -> bayes.Settings:
-    return bayes.Settings(kind=candidate["kind"], alpha=candidate["smoothing"])
+    return bayes.Settings(kind=candidate["kind"], alpha=candidate["smoothing"] or 1.0)
 
 
 FAMILY = NaiveBayes()

@@ -24,7 +24,8 @@ class NearestNeighbors(Family):
         start = Candidate(self.name).having(k=5, weighting="uniform")
         grids = []
         if problem.n_columns:
-            distances = "euclidean", "gower" if problem.is_mixed else "manhattan"
+            is_mixed = problem.has_categories or problem.has_gaps
+            distances = "euclidean", "gower" if is_mixed else "manhattan"
             plain = start.having(distance="euclidean", text=None)
             grids.append(Grid(plain, [("distance", distances)]))
         if problem.analyzers:

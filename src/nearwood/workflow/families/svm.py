@@ -20,6 +20,7 @@ from nearwood.workflow.preparation import Preparation
 _LINEAR_COSTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 _COSTS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _GAMMAS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)  # Times 1 / the columns' total variance.
+_EPSILONS = (0.1, 0.03)  # Times the target's standard deviation.
 _MOST_PAIRED_CLASSES = 200
 _BLOCK_DECISIONS = 1 << 21
 
@@ -27,7 +28,6 @@ _BLOCK_DECISIONS = 1 << 21
 class SupportVectors(Family):
     name = "svm"
     label = "SVM"
-    gives_margins = True
     scales_target = True
 
     def grids(self, problem: Problem) -> list[Grid]:
@@ -36,8 +36,9 @@ class SupportVectors(Family):
         )
         grids = [Grid(start, [problem.text_axis, ("C", _LINEAR_COSTS)])]
         if problem.n_columns and problem.n_classes <= _MOST_PAIRED_CLASSES:
-            start = start.having(kernel="rbf", C=3.0, gamma=1.0, text=None)
-            grids.append(Grid(start, [("gamma", _GAMMAS), ("C", _COSTS), ("gamma", _GAMMAS)]))
+            start = start.having(kernel="rbf", C=3.0, gamma=1.0, epsilon=_EPSILONS[0], text=None)
+            axes = [("gamma", _GAMMAS), ("C", _COSTS), ("gamma", _GAMMAS), ("epsilon", _EPSILONS)]
+            grids.append(Grid(start, axes[:-1] if problem.n_classes else axes))
         return grids
 
     def preparation(self, candidate: Candidate) -> Preparation:
@@ -55,6 +56,7 @@ class SupportVectors(Family):
             "classification" if lesson.n_classes else "regression",
             C=candidate["C"],
             gamma=candidate["gamma"] / variance,
+            epsilon=candidate["epsilon"],
             seed=lesson.seed,
             tolerance=1e-2,
         )
@@ -72,6 +74,9 @@ class SupportVectors(Family):
             margins[start:stop] = _worst_of_pairs(model.decisions(X[start:stop], threads), n_classes)
         return margins
 
+    def gives_margins(self, candidate: Candidate) -> bool:
+        return True
+
     def n_classes(self, model: object) -> int | None:
         if isinstance(model, linear.LinearMachine):
             return 0 if model.is_regression else max(len(model.intercepts), 2)
@@ -82,7 +87,9 @@ class SupportVectors(Family):
     def describe(self, candidate: Candidate) -> list[str]:
         if candidate["kernel"] == "linear":
             return ["linear", f"C = {candidate['C']:g}"]
-        return ["RBF", f"C = {candidate['C']:g}", f"gamma = {candidate['gamma']:g} / variance"]
+        phrases = ["RBF", f"C = {candidate['C']:g}", f"gamma = {candidate['gamma']:g} / variance"]
+        epsilon = candidate["epsilon"]
+        return phrases if epsilon == _EPSILONS[0] else [*phrases, f"epsilon = {epsilon:g} sd"]
 
 
 def _worst_of_pairs(decisions: NDArray[np.float64], n_classes: int) -> NDArray[np.float64]:
