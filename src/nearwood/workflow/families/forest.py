@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from nearwood.algorithms import trees
 from nearwood.workflow.families.base import Candidate, Grid, Lesson, Problem
-from nearwood.workflow.families.growing import TreeFamily, describe_leaf, grow
+from nearwood.workflow.families.growing import TreeFamily, grow
 
 _N_TREES = 100
 _LEAVES = (1, 3, 8, 20, 50)
@@ -43,7 +43,8 @@ class RandomForest(TreeFamily):
     def describe(self, candidate: Candidate) -> list[str]:
         share = candidate["features"]
         features = [] if share == "sqrt" else [f"{share:.0%} of the columns a split"]
-        return [f"{_N_TREES} trees", *features, *describe_leaf(candidate["leaf"])]
+        leaf = [f"at least {candidate['leaf']} rows a leaf"] if candidate["leaf"] > 1 else []
+        return [f"{_N_TREES} trees", *features, *leaf]
 
     def parts(self, candidate: Candidate, n_parts: int) -> list[Candidate]:
         borders = sorted({_N_TREES * part // n_parts for part in range(n_parts + 1)})

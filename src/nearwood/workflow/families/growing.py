@@ -42,8 +42,3 @@ def grow(
         numbers=numbers,
         threads=threads,
     )
-
-
-def describe_leaf(rows: int) -> list[str]:
-    """The phrase for the least size of a leaf."""
-    return [f"at least {rows} rows a leaf"] if rows > 1 else []

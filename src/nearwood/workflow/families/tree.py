@@ -1,8 +1,13 @@
-"""A single decision tree, tuned for depth and for the size of its leaves."""
+"""A single decision tree, tuned for depth and pruning."""
+
+import numpy as np
 
 from nearwood.algorithms import trees
 from nearwood.workflow.families.base import Candidate, Grid, Lesson, Problem
-from nearwood.workflow.families.growing import TreeFamily, describe_leaf, grow
+from nearwood.workflow.families.growing import TreeFamily, grow
+
+_DEPTHS = (1, 2, 3, 4, 6, 9, 14, 30)
+_PRUNINGS = (0, 2, 5, 12, 30)  # A split must remove the impurity of this many average rows.
 
 
 class DecisionTree(TreeFamily):
@@ -10,21 +15,25 @@ class DecisionTree(TreeFamily):
     label = "decision tree"
 
     def grids(self, problem: Problem) -> list[Grid]:
-        start = Candidate(self.name).having(depth=6, leaf=1, text=problem.first_text)
-        return [
-            Grid(
-                start,
-                [problem.text_axis, ("depth", (2, 3, 4, 6, 9, 14, None)), ("leaf", (1, 3, 8, 20))],
-            )
-        ]
+        start = Candidate(self.name).having(depth=6, pruning=2, text=problem.first_text)
+        depth = "depth", _DEPTHS
+        return [Grid(start, [problem.text_axis, depth, ("pruning", _PRUNINGS), depth])]
 
     def fit(self, candidate: Candidate, lesson: Lesson, threads: int) -> trees.Forest:
-        return grow(
-            lesson, threads, max_depth=candidate["depth"], min_samples_leaf=candidate["leaf"]
-        )
+        cost = candidate["pruning"] * _impurity(lesson) / len(lesson.y)
+        return grow(lesson, threads, max_depth=candidate["depth"], min_impurity_decrease=cost)
 
     def describe(self, candidate: Candidate) -> list[str]:
-        return [f"depth {candidate['depth']}", *describe_leaf(candidate["leaf"])]
+        pruned = ["pruned"] if candidate["pruning"] else []
+        return [f"depth up to {candidate['depth']}", *pruned]
+
+
+def _impurity(lesson: Lesson) -> float:
+    """Of all the rows together: their Gini impurity, or their variance."""
+    if not lesson.n_classes:
+        return float(lesson.y.var())
+    totals = np.bincount(lesson.y, lesson.weights)
+    return float(1 - np.sum((totals / totals.sum()) ** 2))
 
 
 FAMILY = DecisionTree()
