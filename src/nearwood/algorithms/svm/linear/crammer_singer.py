@@ -17,8 +17,8 @@ from nearwood.algorithms.svm.linear.algebra import gram_of, solve_system
 from nearwood.algorithms.svm.linear.descent import GAP, LOSS, SHIFT, repeat_passes
 from nearwood.algorithms.svm.linear.losses import Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
-from nearwood.algorithms.svm.linear.springs import STIFFENING, STIFFEST
-from nearwood.algorithms.svm.linear.strategy import newton_passes
+from nearwood.algorithms.svm.linear.springs import STIFFEST
+from nearwood.algorithms.svm.linear.strategy import QUICK_PASSES, WIDEST_MATRIX, newton_passes
 from nearwood.runtime.buffers import aligned_zeros, round_up
 from nearwood.runtime.jit import Compiled, inlined, kernel
 from nearwood.runtime.simd import Memory, at, bits, load, pointer, pointers, store
@@ -28,12 +28,13 @@ from nearwood.runtime.threads import check_interrupt, each
 def solve(task: Task, n_classes: int, seed: int, threads: int) -> list[Solution]:
     """Descend and, if that is slow and the columns are few, finish by Newton's method."""
     passes, descent = newton_passes(task.rows, n_classes), _JoinedDescent(task, n_classes)
-    budget = min(max(passes, 20), task.max_iter / 2)
-    if passes == np.inf:
-        task, budget = task.for_many_columns(), task.max_iter
+    if passes > QUICK_PASSES:
+        task = task.for_many_columns()
+    has_matrix = n_classes * task.rows.size <= WIDEST_MATRIX
+    budget = min(max(passes, 20), task.max_iter / 2) if has_matrix else task.max_iter
     n_iter, (converged,) = repeat_passes(task, descent, budget, seed)
     lines = descent.w.transpose(0, 2, 1).reshape(-1, task.rows.size)[:n_classes].copy()
-    if not converged and passes < np.inf:
+    if not converged and has_matrix:
         springs = _JoinedSprings(task, lines, descent.blame, threads)
         flat, n_iter, converged, _ = newton.minimise(task, springs, lines.reshape(-1), n_iter)
         lines = flat.reshape(n_classes, -1)
@@ -150,7 +151,7 @@ def _visitor(is_sparse: bool) -> Compiled:
 class _JoinedSprings:
     """See `newton.Springs`. w holds the classes' lines end to end."""
 
-    is_rounded = is_exact = True
+    is_exact = True
 
     def __init__(self, task: Task, lines: Vector, blame: Vector, threads: int) -> None:
         self._rows, self._costs, self._threads = task.rows, task.costs, threads
@@ -205,8 +206,11 @@ class _JoinedSprings:
     def move(self, step: float) -> None:
         self._threats += step * self._rates
 
-    def stiffen(self) -> None:
-        self._anchors, self._stiffness = self._blame, min(STIFFENING * self._stiffness, STIFFEST)
+    def anchor(self) -> None:
+        self._anchors = self._blame
+
+    def stiffen(self, factor: float) -> None:
+        self._stiffness = min(factor * self._stiffness, STIFFEST)
 
     def _blame_at(self, threats: Vector) -> Vector:
         blame = self._anchors + self._stiffness * threats

@@ -24,6 +24,8 @@ from nearwood.runtime.jit import Compiled, kernel
 from nearwood.runtime.simd import get_lane, pointer, pointers, splat
 from nearwood.runtime.threads import check_interrupt, each
 
+_PATIENCE = 30
+
 
 def solve_all(
     task: Task, problems: Sequence[Problem], threads: int, finished: Callable[[], None]
@@ -32,18 +34,39 @@ def solve_all(
     columns = None if newton_passes(task.rows) < 100 else _columns_of(task.rows)
 
     def solve(problem: Problem) -> Solution:
-        solution = _minimise(task, problem, columns, threads)
+        solution = _follow_path(task, problem, columns, threads)
         finished()
         return solution
 
     return each(solve, problems, threads)
 
 
-def _minimise(task: Task, problem: Problem, columns: SparseRows | None, threads: int) -> Solution:
-    w, gram = np.zeros(task.rows.size), Gram(task.rows, threads)
-    springs = RowSprings(task, problem, Solution(w, 0, False), gram, threads)
+def _follow_path(task: Task, problem: Problem, columns: SparseRows | None, threads: int) -> Solution:
+    """Go straight for the minimum. If that is slow, as it is with large units, come by way of the
+    minima for a growing C, each of which is near the last.
+    """
+    zero = Solution(np.zeros(task.rows.size), 0, False)
+    direct = task._replace(max_iter=min(task.max_iter, _PATIENCE))
+    solution = _minimise(direct, problem, zero, columns, threads)
+    if not solution.converged and task.max_iter >= 4 * _PATIENCE:
+        targets, costs = problem.targets_and_costs(task)
+        share = 2 / np.abs(task.rows.combine(costs * targets, threads)).max()
+        solution = zero._replace(n_iter=solution.n_iter)
+        while 0 < share < 1:
+            most = min(task.max_iter, solution.n_iter + _PATIENCE)
+            stage = task._replace(costs=share * task.costs, tolerance=1e-4, max_iter=most)
+            solution, share = _minimise(stage, problem, solution, columns, threads), 4 * share
+        solution = solution._replace(converged=False)
+    return solution if solution.converged else _minimise(task, problem, solution, columns, threads)
+
+
+def _minimise(
+    task: Task, problem: Problem, start: Solution, columns: SparseRows | None, threads: int
+) -> Solution:
+    w, gram = start.w, Gram(task.rows, threads)
+    springs = RowSprings(task, problem, start, gram, threads)
     state, (loss, _, n_crossed), step = springs.state, springs.assess(), 0.0
-    for iteration in range(1, task.max_iter + 1):
+    for iteration in range(start.n_iter + 1, task.max_iter + 1):
         force, objective = springs.force(), np.abs(w).sum() + loss
         allowed = task.allowed_gap(objective, springs.first_loss)
         # Pulls shrunk until no column's force is over 1 give a lower bound. That gap is linear in

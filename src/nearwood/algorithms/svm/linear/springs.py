@@ -21,7 +21,6 @@ from nearwood.runtime.buffers import round_up
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import count, fma, lane_sum, load, splat, store, where
 
-STIFFENING = 4.0
 STIFFEST = 1e7  # Times the first stiffness. Beyond it, rounding in a score would upset the pull.
 
 
@@ -44,45 +43,51 @@ class RowSprings:
     ) -> None:
         self._rows, self._loss, self._threads = task.rows, task.loss, threads
         self._curvature, self.is_exact = curvature, curvature.is_exact
-        self.is_rounded = not task.loss.squared
         n_rows = task.rows.n_rows
         self.state = state = _State(*np.zeros((6, round_up(n_rows, LANES))))
         state.targets[:n_rows], state.costs[:n_rows] = problem.targets_and_costs(task)
         state.residuals[:] = state.targets
         sizes = np.abs(state.targets)
         self.first_loss = float(state.costs @ (sizes * sizes if task.loss.squared else sizes))
-        self.stiffness = 2.0
-        if self.is_rounded and self.first_loss:
-            self.stiffness = float(state.costs.sum()) / self.first_loss
-        self._stiffest = STIFFEST * self.stiffness
-        if start.pulls is not None:
+        # How far a spring gives for a unit of pull, beyond what the loss itself does.
+        self._give = 0.0 if task.loss.squared else self.first_loss / state.costs.sum() or 1.0
+        self._least_give, self._anchored = self._give / STIFFEST, np.zeros(len(sizes))
+        self._stiffness = 2.0 if task.loss.squared else 1 / self._give
+        if start.n_iter:
             self.aim(start.w)
             self.move(1.0)
-            if self.is_rounded:
-                state.anchors[:n_rows] = start.pulls / self.stiffness
+        if start.pulls is not None:
+            self._anchored[:n_rows] = start.pulls
+            self.stiffen(1.0)
 
     def assess(self) -> Assessment:
-        return Assessment(*_assess(self.state, self.stiffness, self._loss))
+        loss, gap, n_crossed = _assess(self.state, self._stiffness, self._loss)
+        return Assessment(loss, gap if self._give else 0.0, n_crossed)
 
     def force(self) -> Vector:
         return self._rows.combine(self.state.forces, self._threads)
 
     def solve(self, gradient: Vector) -> Vector:
-        return self._curvature.solve(self.state.elastic, self.stiffness, -gradient)
+        return self._curvature.solve(self.state.elastic, self._stiffness, -gradient)
 
     def aim(self, direction: Vector) -> None:
         self._rates = self._rows.scores(direction, self._threads)
 
     def slopes(self, step: float) -> tuple[float, float]:
-        return _slopes(self.state, self._rates, float(step), self.stiffness, self._loss)
+        return _slopes(self.state, self._rates, float(step), self._stiffness, self._loss)
 
     def move(self, step: float) -> None:
         np.subtract(self.state.residuals, step * self._rates, out=self.state.residuals)
 
-    def stiffen(self) -> None:
-        state, self.stiffness = self.state, min(STIFFENING * self.stiffness, self._stiffest)
-        pulls = state.forces / np.where(state.costs, state.costs, 1)
-        state.anchors[:] = pulls / self.stiffness
+    def anchor(self) -> None:
+        self._anchored = self.state.forces / np.where(self.state.costs, self.state.costs, 1)
+
+    def stiffen(self, factor: float) -> None:
+        own_give = 0.5 if self._loss.squared else 0.0
+        give = self._give / factor if factor >= 1 else (self._give + own_give) / factor
+        self._give = max(give, self._least_give)
+        self._stiffness = 1 / (self._give + own_give)
+        np.multiply(self._anchored, self._give, out=self.state.anchors)
 
 
 @kernel
@@ -100,7 +105,7 @@ def _assess(state: _State, stiffness: float, loss: Loss) -> tuple[float, float, 
         n_crossed += count((elastic != load(state.elastic, i, LANES)) | jumped & (elastic == 0.0))
         store(state.forces, i, force)
         store(state.elastic, i, elastic)
-    return lane_sum(losses), 0.0 if loss.squared else lane_sum(gaps), n_crossed
+    return lane_sum(losses), lane_sum(gaps), n_crossed
 
 
 @kernel

@@ -14,8 +14,8 @@ from nearwood.algorithms.svm.linear.rows import Rows
 from nearwood.algorithms.svm.linear.springs import RowSprings
 from nearwood.runtime.threads import each
 
-_WIDEST_MATRIX = 2048
-_QUICK_PASSES, _SLOW_PASSES = 30, 1000
+WIDEST_MATRIX = 2048
+QUICK_PASSES, _SLOW_PASSES = 30, 1000
 
 
 def newton_passes(rows: Rows, n_joined: int = 1) -> float:
@@ -26,7 +26,7 @@ def newton_passes(rows: Rows, n_joined: int = 1) -> float:
     size, entries = rows.size * n_joined, len(rows.values) * (8 if rows.is_sparse else 1)
     work = rows.n_rows * rows.size * size / 12 + size**3 / 2
     passes = work / (n_joined * (entries + 64 * rows.n_rows) + 200_000)
-    return passes if size <= _WIDEST_MATRIX and passes <= _SLOW_PASSES else np.inf
+    return passes if size <= WIDEST_MATRIX and passes <= _SLOW_PASSES else np.inf
 
 
 def solve_all(
@@ -36,7 +36,7 @@ def solve_all(
     rows, passes = task.rows, newton_passes(task.rows)
     starts = [Solution(np.zeros(rows.size), 0, False)] * len(problems)
     whole: Gram | None = None
-    if passes > _QUICK_PASSES:
+    if passes > QUICK_PASSES:
         task = task.for_many_columns()
         budget = min(passes, 100 if task.loss.squared else np.inf, 0.8 * task.max_iter)
         starts = _descend_all(task, problems, budget, seed, threads)
