@@ -1,6 +1,7 @@
 """Batches joined into one table that takes about as much memory as its numbers will."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,22 @@ _GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "?"]
 
 def join(batches: Iterable[Table]) -> Table | None:
     """All the rows, without the empty columns that have no name; None if there is no batch."""
-    compact: list[Table] = []
+    parts = _parts(batches)
+    first = next(parts, None)
+    if first is None:
+        return None
+    if not _is_large([first]):
+        return _without_padding(_stack([first, *parts]))
+    with ThreadPoolExecutor(1) as pool:  # One part is compacted while the next is being split.
+        jobs = [pool.submit(_compact, first)]
+        for part in parts:
+            jobs[-1].result()
+            jobs.append(pool.submit(_compact, part))
+    return _without_padding(_stack([job.result() for job in jobs]))
+
+
+def _parts(batches: Iterable[Table]) -> Iterator[Table]:
+    """Batches stacked until they are large, within the limits on the whole."""
     pending: list[Table] = []
     names: set[str] = set()
     n_rows = 0
@@ -31,15 +47,17 @@ def join(batches: Iterable[Table]) -> Table | None:
         n_rows += len(table)
         require_size(table.origin, n_rows, len(names))
         pending.append(table)
-        n_pending = sum(map(len, pending))
-        # Compacting has a cost for each column, so a wide table waits until it has more rows.
-        most = _MOST_TEXT_CELLS if n_pending > _LEAST_ROWS else _MOST_WIDE_TEXT_CELLS
-        if n_pending * len(names) > most:
-            compact.append(_compact(_stack(pending)))
+        if _is_large(pending):
+            yield _stack(pending)
             pending = []
-    if compact and pending:
-        pending = [_compact(_stack(pending))]
-    return _without_padding(_stack(compact + pending)) if compact or pending else None
+    if pending:
+        yield _stack(pending)
+
+
+def _is_large(tables: list[Table]) -> bool:
+    # Compacting has a cost for each column, so a wide table waits until it has more rows.
+    n_rows, width = sum(map(len, tables)), max(table.cells.width for table in tables)
+    return n_rows * width > (_MOST_TEXT_CELLS if n_rows > _LEAST_ROWS else _MOST_WIDE_TEXT_CELLS)
 
 
 def _stack(tables: list[Table]) -> Table:
