@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 from nearwood.errors import InputError
 from nearwood.views.palette import INK
@@ -37,12 +38,8 @@ def confusion(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> A
 
     ax = ax or new_axes(side + 0.8 + 0.08 * longest, side + 0.04 * longest)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1.1)
-    for row, column in (
-        np.argwhere(counts >= (n_classes > 6)) if n_classes <= _MOST_NUMBERED else ()
-    ):
-        look: Any = {"color": "white" if shares[row, column] > 0.6 else INK, "ha": "center"}
-        size = 11 if n_classes <= 6 else 7.5
-        ax.text(column, row, f"{counts[row, column]:,}", va="center", size=size, **look)
+    if n_classes <= _MOST_NUMBERED:
+        _write_counts(ax, counts, shares)
     ticks = range(0, n_classes, 1 + (n_classes - 1) // _MOST_NAMED)
     is_crowded = len(ticks) * (longest + 1) > 9 * side
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
@@ -51,8 +48,14 @@ def confusion(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> A
     target = short(target) or "class"
     ax.set(xlabel=f"predicted {target}", ylabel=f"true {target}")
     title = f"{subject.title}: {counts.trace():,} of {counted(len(truth), 'row')} right"
-    return finish(
-        ax,
-        title,
-        [f"Accuracy {counts.trace() / len(truth):.1%}. Shaded by share of the true class"],
-    )
+    accuracy = f"Accuracy {counts.trace() / len(truth):.1%}. Shaded by share of the true class"
+    return finish(ax, title, [accuracy, subject.caveat(len(truth))])
+
+
+def _write_counts(ax: Axes, counts: NDArray[np.intp], shares: NDArray[np.float64]) -> None:
+    """Among many classes, an empty cell stays blank."""
+    is_small = len(counts) <= 6
+    look: Any = {"ha": "center", "va": "center", "size": 11 if is_small else 7.5}
+    for row, column in np.argwhere((counts > 0) | is_small):
+        colour = "white" if shares[row, column] > 0.6 else INK
+        ax.text(column, row, f"{counts[row, column]:,}", color=colour, **look)

@@ -30,8 +30,9 @@ def short(label: object, most: int = 32) -> str:
 
 
 def wrapped(label: str, width: int, most_lines: int) -> list[str]:
-    """A label as a few short lines."""
-    lines = wrap(short(label, 2 * width * most_lines), width, break_on_hyphens=False)
+    """A label as a few short lines, none of which ends with "≤"."""
+    text = short(label, 2 * width * most_lines).replace("≤ ", "≤\N{NO-BREAK SPACE}")
+    lines = [short(line, width) for line in wrap(text, width, break_on_hyphens=False)]
     if len(lines) > most_lines:
         lines[most_lines - 1 :] = [short(" ".join(lines[most_lines - 1 :]), width)]
     return lines

@@ -37,6 +37,7 @@ class _Contest(NamedTuple):
     first: int | None  #: None stands for all the other classes.
     second: int
     score: Predict
+    support: NDArray[np.integer] | None = None  #: Its vectors' rows in training, if it kept them.
 
 
 def margin(
@@ -63,10 +64,12 @@ def margin(
     ax : where to draw.
     """
     subject = subject_of(model)
-    first, second, score = _choose_contest(subject, classes)
-    sample = _two_sides(subject.read(X, y, names), first, second)
+    first, second, score, support = _choose_contest(subject, classes)
+    sample, rows = _two_sides(subject.read(X, y, names), first, second)
     scores = score(sample)
     is_support = np.where(sample.y == second, scores, -scores) <= _EDGE
+    if support is not None and np.isin(support, rows[is_support]).all():
+        is_support = np.isin(rows, support)  # These are the training rows, so no doubt is left.
     sides = len(sample.classes) - 1 if first is None else first, second
     is_plane = sample.data.X.shape[1] == 2 and not sample.data.texts
 
@@ -101,27 +104,29 @@ def _choose_contest(subject: Subject, labels: Sequence[Any] | None) -> _Contest:
     first, second = codes or (0, 1)
     if n_classes > 1 and hasattr(record, "n_support"):
         pair = list(combinations(range(n_classes), 2)).index((first, second))
-        return _Contest(first, second, lambda sample: -decisions(sample)[:, pair])
+        vectors, problems, _ = record.entries
+        support = record.support[vectors[problems == pair]]
+        return _Contest(first, second, lambda sample: -decisions(sample)[:, pair], support)
     if n_classes == 2 and hasattr(record, "decisions"):
         return _Contest(0, 1, lambda sample: decisions(sample)[:, 0])
     if n_classes == 2 and isinstance(subject, Fitted) and subject.title.endswith("SVC"):
-        return _Contest(0, 1, lambda sample: subject.model.decision_function(subject.table(sample)))
+        model, support = subject.model, getattr(subject.last_step, "support_", None)
+        return _Contest(0, 1, lambda rows: model.decision_function(subject.table(rows)), support)
     raise InputError(
         f"{subject.title} has no margin between classes to draw. Fit nearwood's SVC or LinearSVC "
         "(in a pipeline, on two classes), or train a classifier with --models svm."
     )
 
 
-def _two_sides(sample: Sample, first: int | None, second: int) -> Sample:
-    """The rows of two classes; or all the rows, with every other class merged into a last one."""
+def _two_sides(sample: Sample, first: int | None, second: int) -> tuple[Sample, NDArray[np.intp]]:
+    """The rows of two classes, and their positions. "The rest" becomes one more class."""
     if first is None:
-        y = np.where(sample.y == second, second, len(sample.classes))
-        return replace(
-            sample, data=replace(sample.data, y=y), classes=(*sample.classes, "the rest")
-        )
-    if not (is_in := np.isin(sample.y, (first, second))).any():
+        first = len(sample.classes)
+        data = replace(sample.data, y=np.where(sample.y == second, second, first))
+        sample = replace(sample, data=data, classes=(*sample.classes, "the rest"))
+    if not len(rows := np.flatnonzero(np.isin(sample.y, (first, second)))):
         raise InputError("No row is of these two classes. Give the training rows.")
-    return replace(sample, data=sample.data[is_in])
+    return replace(sample, data=sample.data[rows]), rows
 
 
 def _draw_plane(

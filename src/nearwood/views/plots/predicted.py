@@ -42,5 +42,8 @@ def predicted(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> A
     label_numbers(ax.yaxis)
     error = number_text(float(np.abs(answers - truth).mean()), 3)
     part = f"; a random {len(rows):,} are drawn" if len(rows) < len(truth) else ""
-    notes = [f"Mean absolute error {error} on {len(truth):,} rows{part}"]
+    notes = [
+        f"Mean absolute error {error} on {len(truth):,} rows{part}",
+        subject.caveat(len(truth)),
+    ]
     return finish(ax, f"{subject.title}: R² = {r2(truth, answers):.3f}", notes)

@@ -21,7 +21,7 @@ from nearwood.views.tree_layout import number_text
 from nearwood.workflow.guesses import counted
 
 FINEST, _COARSEST, _TEXTBOOK_SIDE = 400, 100, 60  # Places along a side of the grid.
-_GRID_CELLS = 4_000_000  # A wide table gets a coarser grid, and is asked this much at a time.
+_GRID_CELLS = 1_600_000  # A wide table gets a coarser grid, and is asked this much at a time.
 _MOST_OUTLINES = 30
 
 Predict = Callable[[Sample], NDArray[Any]]

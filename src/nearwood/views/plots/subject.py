@@ -23,6 +23,7 @@ from nearwood.views.plots.sample import (
     target_name,
     typed_sample,
 )
+from nearwood.views.tree_layout import number_text
 from nearwood.workflow.dataset import Feature
 
 
@@ -64,6 +65,10 @@ class Subject(ABC):
     def features(self, names: Sequence[str] | None) -> Sequence[Feature]:
         """What each of the record's columns is."""
 
+    def caveat(self, n_rows: int) -> str:
+        """A warning, if this many rows may be the ones that the model learnt from."""
+        return ""
+
 
 def subject_of(model: Any) -> Subject:
     """The subject for any fitted model."""
@@ -104,6 +109,16 @@ class Trained(Subject):
         terms = self.model.features.origins(own)[len(own) :]
         return [*own, *(Feature(term.name, term.column, "text") for term in terms)]
 
+    def caveat(self, n_rows: int) -> str:
+        from nearwood.workflow.metrics import METRICS
+
+        summary = self.model.summary
+        if n_rows != summary.get("rows"):
+            return ""
+        expected, label = summary.get("expected"), METRICS[self.model.metric].label
+        outlook = f"\nOn new rows, expect {label} {number_text(expected, 3)}" if expected else ""
+        return f"These seem to be the training rows, which flatter{outlook}"
+
 
 class Fitted(Subject):
     """Anything with scikit-learn's `predict`, or the textbook's `predict_batch`."""
@@ -112,7 +127,8 @@ class Fitted(Subject):
         if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
             raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
         self.model, self.record = model, getattr(model, "_model", None)
-        self.title = type(model.steps[-1][1] if hasattr(model, "steps") else model).__name__
+        self.last_step = model.steps[-1][1] if hasattr(model, "steps") else model
+        self.title = type(self.last_step).__name__
         self.is_slow = hasattr(model, "predict_batch")
         # A textbook model does not say whether it classifies; its y will.
         self._labels = getattr(model, "classes_", None if self.is_slow else np.empty(0))

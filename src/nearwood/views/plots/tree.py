@@ -80,7 +80,15 @@ def _forest_of(subject: Subject, max_depth: int, number: int) -> Any:
     return subject.record
 
 
-def _word(box: Box, classes: Sequence[str], impurity: str) -> _Wording:
+def _word(box: Box, classes: Sequence[str], impurity: str | None) -> _Wording:
+    # A tree that a person wrote has seen no rows, and so has no criterion.
+    details = [] if impurity is None else _describe_rows(box, classes, impurity)
+    if box.n_hidden:
+        details.append(f"… {counted(box.n_hidden, 'more question')}")
+    return _Wording(wrapped(box.question or box.answer, _LETTERS, 4), details)
+
+
+def _describe_rows(box: Box, classes: Sequence[str], impurity: str) -> list[str]:
     amount = number_text(abs(box.impurity), 2 if classes else 3)
     details = [f"{counted(box.n_rows, 'row')}, {impurity} {amount}"]
     if len(details[0]) > _LETTERS + 2:
@@ -96,9 +104,7 @@ def _word(box: Box, classes: Sequence[str], impurity: str) -> _Wording:
         details[-1] = f"{len(ranked) - _MOST_COUNTS + 1} other classes"
     if box.question and not classes:
         details.append(f"mean {box.answer}")
-    if box.n_hidden:
-        details.append(f"… {counted(box.n_hidden, 'more question')}")
-    return _Wording(wrapped(box.question or box.answer, _LETTERS, 4), details)
+    return details
 
 
 def _draw(drawing: Drawing, wordings: list[_Wording], ax: Axes | None) -> Axes:
