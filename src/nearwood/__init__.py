@@ -21,6 +21,7 @@ _HOMES = {
         "NearestNeighbors",
     ],
     "estimators.neighbors.radius": ["RadiusNeighborsClassifier", "RadiusNeighborsRegressor"],
+    "estimators.neighbors.tuned": ["KNeighborsClassifierCV", "KNeighborsRegressorCV"],
     # Trees and forests
     # Kernel machines
     "estimators.svm": ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"],

@@ -1,32 +1,88 @@
-"""Searches on dense rows."""
+"""Chooses the index for dense rows, from their shape and from the work asked so far.
+
+An index is built only once the queries would have paid for it, so a fit costs almost nothing and a
+few queries on a large table are just measured against every row.
+"""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors import distances
+from nearwood.algorithms.neighbors.boxtree import BoxTree
+from nearwood.algorithms.neighbors.indexed import Index, IndexedScan
 from nearwood.algorithms.neighbors.metrics import Metric
-from nearwood.algorithms.neighbors.ranking import tabulator
-from nearwood.algorithms.neighbors.scan import Scan
+from nearwood.algorithms.neighbors.repeats import first_copies, has_many_repeats
+from nearwood.algorithms.neighbors.screen import MAX_WIDTH, Screen
+from nearwood.algorithms.neighbors.space import space_of
+from nearwood.algorithms.neighbors.sweep import Sweep
+
+TREE_WIDTH = 12  # With more columns, a query reads too many leaves to go alone.
+
+# Work is counted as queries * rows * (columns + 24).
+_LEAST_WORK_TO_USE = 3e5
+_LEAST_WORK_TO_BUILD = 3e6
+_LEAST_WORK_TO_GUIDE = 1e9
+_LEAST_QUERIES_TO_BUILD = 8
+_LEAST_QUERIES_TO_GUIDE = 512
 
 
-class DenseSearch(Scan):
-    least_queries = 8
+class _Built(NamedTuple):
+    kind: str
+    largest_k: float  # Surplus copies of a row are left out; infinity if none was.
+    index: Index
 
-    def __init__(self, X: Any, has_missing: bool, metric: Metric) -> None:
-        self.n_rows, self._X, self._metric = len(X), X, metric
-        name = metric.name + "_with_gaps" * has_missing
-        self._measure = getattr(distances, name)
-        self._weights = np.ones(X.shape[1]) if metric.weights is None else metric.weights.ravel()
+
+class DenseSearch(IndexedScan):
+    def __init__(self, X: NDArray[Any], has_gaps: bool, metric: Metric) -> None:
+        self._rows, self._metric, self._space = X, metric, space_of(metric, X, has_gaps)
+        super().__init__(X, self._space.measure, self._space.measure_weights, metric.p)
+        space, width = self._space, len(self._space.weights)
+        fits_tree = space.step is not None and space.unshared is None and width <= TREE_WIDTH
+        self._kinds = ["tree"] if fits_tree else ["sweep"] * (space.step is not None)
+        if space.is_euclidean and not fits_tree and width <= MAX_WIDTH:
+            self._kinds.insert(0, "screen")
+        self._asked = [0] * len(self._kinds)
+        self._built: dict[int, _Built] = {}
 
     @cached_property
     def with_gaps(self) -> "DenseSearch":
-        return DenseSearch(self._X, True, self._metric)
+        """The search for queries that have missing cells."""
+        is_ready = self._space.unshared is not None
+        return self if is_ready else DenseSearch(self._rows, True, self._metric)
 
-    def tabulate(self, Q: Any, start: int, stop: int, threads: int) -> NDArray[np.float64]:
-        table = np.empty((stop - start, self.n_rows))
-        arguments = self._X, Q, self._weights, self._metric.p, start, table
-        tabulator(self._measure)(*arguments, 0, self.n_rows)
-        return table
+    @cached_property
+    def _has_many_repeats(self) -> bool:
+        return has_many_repeats(self._rows)
+
+    def _for_kernels(self, X: Any) -> Any:
+        return self._space.for_measure(X)
+
+    def _key_of(self, radii: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._space.key_of(radii)
+
+    def _index(self, attempt: int, n_queries: int, k: int, threads: int) -> Index | None:
+        work = self.n_rows * (self._rows.shape[1] + 24)
+        if attempt == len(self._kinds) or n_queries * work < _LEAST_WORK_TO_USE:
+            return None
+        asked = self._asked[attempt] = self._asked[attempt] + n_queries
+        if asked < _LEAST_QUERIES_TO_BUILD or asked * work < _LEAST_WORK_TO_BUILD:
+            return None
+        kind, built, needed = self._kinds[attempt], self._built.get(attempt), k or np.inf
+        if kind == "screen" and asked >= max(_LEAST_QUERIES_TO_GUIDE, _LEAST_WORK_TO_GUIDE / work):
+            kind = "guided screen"
+        if built is None or built.kind != kind or built.largest_k < needed:
+            built = None  # The old index goes before the new one comes.
+            self._built.pop(attempt, None)
+            built = self._built[attempt] = self._build(kind, needed, threads)
+        return built.index
+
+    def _build(self, kind: str, k: float, threads: int) -> _Built:
+        rows, largest_k = None, np.inf
+        if k < np.inf and self._has_many_repeats:
+            rows, largest_k = first_copies(self._rows, int(k)), k
+        arguments = self._space, self._space.points(self._rows), rows, threads
+        if kind.endswith("screen"):
+            return _Built(kind, largest_k, Screen(*arguments, is_guided=kind != "screen"))
+        return _Built(kind, largest_k, (BoxTree if kind == "tree" else Sweep)(*arguments))

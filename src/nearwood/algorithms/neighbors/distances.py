@@ -18,6 +18,7 @@ from nearwood.runtime.simd import (
     at,
     convert,
     count_bits,
+    full_like,
     get_lane,
     lane_max,
     lane_sum,
@@ -53,7 +54,7 @@ def weighted_absolute(x: Lanes, q: Any, weight: Any) -> Lanes:
 
 @inlined
 def unequal(x: Lanes, q: Any, weight: Any) -> Lanes:
-    return where(x == q, 0, abs(x * 0) + 1)
+    return where(x == q, 0, full_like(x, 1))
 
 
 @inlined
@@ -69,8 +70,8 @@ def _product(x: Lanes, q: Any, weight: Any) -> Lanes:
 
 
 @inlined
-def _present(x: Lanes, q: Any, weight: Any) -> Lanes:
-    return convert((x == x) & (q == q), np.float64)
+def present(x: Lanes, q: Any, weight: Any) -> Lanes:
+    return where((x == x) & (q == q), full_like(x, 1), 0)
 
 
 def _skipping_missing(term: Compiled) -> Compiled:
@@ -114,7 +115,7 @@ def _summed(term: Compiled, finish: Compiled) -> Compiled:
 
 def _summed_where_present(term: Compiled, finish: Compiled, unshared: float) -> Compiled:
     """The same over the columns that both rows have; `unshared` if there are none."""
-    total, count = _sum_of(_skipping_missing(term)), _sum_of(_present)
+    total, count = _sum_of(_skipping_missing(term)), _sum_of(present)
 
     @inlined
     def measure(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:

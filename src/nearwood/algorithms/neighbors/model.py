@@ -54,9 +54,14 @@ class NeighborsModel(Record):
         rows = None if weights is None or weights.all() else np.flatnonzero(weights)
         return Search(self.X, self.has_missing, self.metric, rows)
 
+    @property
+    def n_voters(self) -> int:
+        """The number of rows that can be neighbours."""
+        return self._search.n_rows
+
     def kneighbors(self, X: Matrix | None, k: int | None = None, *, threads: int = 1) -> Neighbors:
         """The distances and rows of each query's k nearest, with ties to the earlier row."""
-        k, n_rows = self.n_neighbors if k is None else int(k), self._search.n_rows
+        k, n_rows = self.n_neighbors if k is None else int(k), self.n_voters
         if not 0 < k <= n_rows - (X is None):
             raise InputError(
                 f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors "
@@ -199,7 +204,7 @@ def fit(
     if y is not None and y.dtype.kind != "f":
         y = kernel_ready(y, np.int32)
         least = y.reshape(len(y), -1).max(axis=0) + 1
-        counts = tuple(np.maximum(least, 0 if n_classes is None else n_classes).tolist())
+        counts = tuple(np.maximum(least, n_classes or 0).tolist())
         if y.min() < 0:
             raise InputError("Class codes must be 0 or more.")
     elif y is not None:

@@ -40,6 +40,20 @@ class Neighborhoods(NamedTuple):
         starts = np.searchsorted(owners, np.arange(n_queries + 1))
         return cls(distances, rows.astype(np.int64, copy=False), starts)
 
+    @classmethod
+    def join(cls, parts: list[tuple[Any, Any, Any]], n_queries: int) -> "Neighborhoods":
+        """From (queries, rows, distances) of pairs, each query's being together in one part."""
+        counts = np.zeros(n_queries + 1, np.int64)
+        for owners, _, _ in parts:
+            _count_owners(owners.astype(np.int32, copy=False), counts[1:])
+        starts = counts.cumsum()
+        whole = cls(np.empty(starts[-1]), np.empty(starts[-1], np.int64), starts)
+        cursors = starts.copy()
+        for owners, rows, distances in parts:
+            pairs = owners.astype(np.int32, copy=False), rows.astype(np.int32, copy=False)
+            _place(*pairs, distances, cursors, whole.rows, whole.distances)
+        return whole
+
     def owners(self) -> NDArray[np.int64]:
         """The query of each neighbour."""
         return np.arange(self.n_queries).repeat(np.diff(self.starts))
@@ -71,17 +85,17 @@ def empty_neighbors(n_queries: int, k: int) -> Neighbors:
 
 @cache
 def tabulator(measure: Compiled) -> Compiled:
-    """A kernel that sets table[i, row] to the distance of Q[first + i], for rows in a range."""
+    """A kernel that sets table[i, row] to the distance of Q[i], for rows in a range."""
 
     @kernel
     def tabulate(
-        X: Any, Q: Any, weights: Memory, p: float, first: int, table: Memory, start: int, stop: int
+        X: Any, Q: Any, weights: Memory, p: float, table: Memory, start: int, stop: int
     ) -> None:
         for block in range(start, stop, 64):  # The rows stay in the cache for all the queries.
             for i in range(len(table)):
                 distances = at(table, i * table.shape[1])
                 for row in range(block, min(block + 64, stop)):
-                    distances[row] = measure(X, row, Q, first + i, weights, p)
+                    distances[row] = measure(X, row, Q, i, weights, p)
 
     return tabulate
 
@@ -152,3 +166,23 @@ def rank_pairs(
     for i in range(len(measured)):
         start, distance = queries[i] * k, measured[i] if measured[i] < np.inf else np.inf
         _insert(at(distances, start), at(rows, start), k, distance, np.int64(candidates[i]))
+
+
+@kernel
+def _count_owners(owners: Memory, counts: Memory) -> None:
+    for owner in owners:
+        counts[owner] += 1
+
+
+@kernel
+def _place(
+    owners: Memory,
+    found: Memory,
+    measured: Memory,
+    cursors: Memory,
+    rows: Memory,
+    distances: Memory,
+) -> None:
+    for i in range(len(owners)):
+        place = cursors[owners[i]]
+        rows[place], distances[place], cursors[owners[i]] = found[i], measured[i], place + 1

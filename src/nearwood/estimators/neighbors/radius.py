@@ -99,7 +99,7 @@ class RadiusNeighborsClassifier(RadiusVoter, VotingClassifier):
         if self.outlier_label_ is None:
             raise InputError(
                 f"No neighbors found for test samples {outliers}. Widen the radius, or set "
-                "outlier_label."
+                "outlier_label to the class that they should get."
             )
         for table, classes, label in zip(
             shares, self._class_lists, self.outlier_label_, strict=True

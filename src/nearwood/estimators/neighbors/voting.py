@@ -29,6 +29,14 @@ class Voter(NeighborsEstimator):
         """The neighbours of each query."""
         raise NotImplementedError
 
+    def _row_weights(self, y: NDArray[Any], given: Any) -> NDArray[np.float64] | None:
+        """The weight of each row's vote."""
+        return given
+
+    def _labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        """The model's targets as the caller spells them."""
+        return y
+
 
 class VotingClassifier(ClassifierMixin, Voter):
     """Predicts the class with the most weight among the neighbours; in a tie, the lowest."""

@@ -1,0 +1,51 @@
+"""Principal components of a sample: the directions in which a screen's bounds are tightest.
+
+Nothing here need be accurate. Poor axes make a search slower, and never wrong.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.neighbors.leaves import GUIDE
+from nearwood.runtime.threads import single_threaded_blas
+
+SKETCH = 128  # The components that stand in for the rows of a wide table.
+_PROBES = 48
+
+
+def principal_axes(sample: NDArray[np.float32]) -> NDArray[Any] | None:
+    """GUIDE axes to cut leaves by, SKETCH if they can also rule out most rows, or else None."""
+    with single_threaded_blas():
+        distances = _squared_distances(sample[:: len(sample) // 256 + 1])
+        if np.median(distances.min(axis=1)) > 0.55 * distances.mean():
+            return None  # All rows are about as far from each other: no box will be out of reach.
+        if sample.shape[1] <= 2 * SKETCH:
+            return _strongest_first(sample)[:, :GUIDE]
+        axes = _leading_subspace(sample[1::2] if len(sample) > 1024 else sample)
+        scores = sample @ axes
+        nearest = _squared_distances(sample).min(axis=1, keepdims=True)
+        rules_out = np.mean(_squared_distances(scores) <= nearest) < 1 / 24
+        return (axes @ _strongest_first(scores))[:, : SKETCH if rules_out else GUIDE]
+
+
+def _squared_distances(sample: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From a few of the rows to the others."""
+    lengths, few = np.einsum("ij,ij->i", sample, sample), min(_PROBES, len(sample) // 2)
+    return lengths[:few, None] + lengths[few:] - 2 * (sample[:few] @ sample[few:].T)
+
+
+def _strongest_first(sample: NDArray[np.float32]) -> NDArray[Any]:
+    return np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, ::-1]
+
+
+def _leading_subspace(sample: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Power iteration, starting from some of the rows."""
+    axes = sample[:: max(1, len(sample) // SKETCH)][:SKETCH].T
+    for _ in range(2):
+        axes = (sample.T @ (sample @ axes)).astype(np.float64)
+        gram = axes.T @ axes
+        gram += np.eye(len(gram)) * (1e-13 * gram.trace() + 1e-300)
+        axes = (axes @ np.linalg.inv(np.linalg.cholesky(gram)).T).astype(np.float32)
+    return axes

@@ -1,0 +1,218 @@
+"""Rows cut into leaves of near rows, and laid out so that a lane can stand for a row.
+
+The cuts follow a *guide* of up to 16 columns. Each splits a cell at the mean of its most spread
+column: on skewed and discrete data that finds the gaps, and a query reads a quarter of the leaves
+that median cuts would give. A leaf is stored as *tiles* of 64 rows, column after column.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.neighbors.shortlist import TILE
+from nearwood.runtime.buffers import aligned_empty
+from nearwood.runtime.jit import inlined, kernel
+from nearwood.runtime.simd import (
+    Memory,
+    at,
+    bits,
+    convert,
+    first_bit,
+    full_like,
+    get_lane,
+    lane_max,
+    load,
+    load_first,
+    maximum,
+    minimum,
+    pointer,
+    store,
+    transpose_block,
+    where,
+)
+from nearwood.runtime.threads import each, run_in_blocks
+
+GUIDE = 16
+_SCAN = 64
+_EQUAL_IMPORTANCE = np.ones(GUIDE)
+
+
+class Cells(NamedTuple):
+    """Cell i is order[starts[i]:starts[i + 1]]; depths[i] is that of the cut at its start."""
+
+    order: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    depths: NDArray[np.uint8]
+
+
+class Leaves(NamedTuple):
+    """Leaf i has the tiles from first_tiles[i] to first_tiles[i + 1]."""
+
+    first_tiles: Memory
+    tiles: Memory  # (tiles, columns, TILE)
+    rows: Memory  # (tiles, TILE); spare lanes repeat a row.
+    valid: Memory  # For each tile, the bits of the lanes that are not spare.
+    boxes: Memory  # (leaves, 2, GUIDE): the lowest and the highest values of the guide.
+
+
+def all_rows(n_rows: int, rows: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
+    """A fresh array of the given rows, or of every row."""
+    return np.arange(n_rows, dtype=np.int32) if rows is None else rows.astype(np.int32)
+
+
+def cut_into_cells(
+    guide: NDArray[Any], order: NDArray[np.int32], size: int, threads: int, importance: Any = None
+) -> Cells:
+    """Rearrange `order` into cells of at most `size`; `importance` scales a column's variance."""
+    n_rows, scales = len(order), _EQUAL_IMPORTANCE
+    if importance is not None:
+        scales = np.concatenate([importance, np.zeros(GUIDE - len(importance))])
+    spare, depths = np.empty(n_rows + GUIDE, np.int32), np.zeros(n_rows + _SCAN + 1, np.uint8)
+    depths[0] = depths[n_rows] = 1
+    sizes = [size]
+    if threads > 1 and n_rows > 20_000:  # The first cuts make a cell for each thread to work on.
+        sizes += [n_rows // 3] * (n_rows > 100_000 and threads > 2) + [n_rows * 2 // 3]
+        sizes += [n_rows // (2 * threads)] * (n_rows > 100_000)
+    starts = np.array([0, n_rows])
+    for largest in sorted(sizes, reverse=True):
+        cells = sorted(zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True), key=_by_size)
+        arguments = guide, scales, order, spare, depths, max(largest, size)
+        each(lambda cell, arguments=arguments: _divide(*arguments, *cell), cells, threads)
+        starts = np.flatnonzero(depths != 0)
+    return Cells(order, starts, depths[starts])
+
+
+def _by_size(cell: tuple[int, int]) -> int:
+    return cell[0] - cell[1]
+
+
+def runs_as_cells(order: NDArray[np.int32], size: int) -> Cells:
+    """Cells of consecutive rows, for a table in which boxes would rule out nothing."""
+    starts = np.append(np.arange(0, len(order), size), len(order))
+    return Cells(order, starts, np.ones(len(starts), np.uint8))
+
+
+def lay_out(source: NDArray[Any], guide: NDArray[Any], cells: Cells, threads: int) -> Leaves:
+    """Each cell's rows of `source` as tiles, with the box around its rows of `guide`."""
+    n_leaves, width = len(cells.starts) - 1, source.shape[1]
+    first_tiles = np.zeros(n_leaves + 1, np.int64)
+    np.cumsum((cells.starts[1:] - cells.starts[:-1] + (TILE - 1)) // TILE, out=first_tiles[1:])
+    n_tiles = int(first_tiles[-1])
+    leaves = Leaves(
+        first_tiles,
+        aligned_empty((n_tiles, width, TILE), source.dtype),
+        np.empty((n_tiles, TILE), np.int32),
+        np.empty(n_tiles, np.int64),
+        np.empty((n_leaves, 2, GUIDE), guide.dtype),
+    )
+
+    def fill(start: int, stop: int) -> None:
+        offsets = np.empty(TILE, np.int64)
+        _fill(source, guide, cells.order, cells.starts, leaves, offsets, start, stop)
+
+    step = max(1, n_leaves * (1 << 18) // (len(cells.order) * (width + 8)))
+    run_in_blocks(fill, n_rows=n_leaves, block_rows=step, threads=threads)
+    return leaves
+
+
+@inlined
+def _choose_cut(guide: Memory, scales: Memory, rows: Memory, size: int, step: int) -> Any:
+    """The column of largest variance among every `step`-th row, and its mean."""
+    width = guide.shape[1]
+    origin = load_first(guide, rows[0] * width, width, GUIDE)
+    total = squares = full_like(origin, 0)
+    count = 0
+    for i in range(0, size, step):
+        offset = load_first(guide, rows[i] * width, width, GUIDE) - origin
+        total, squares, count = total + offset, squares + offset * offset, count + 1
+    spread = convert(squares * count - total * total, np.float64) * load(scales, 0, GUIDE)
+    spread = where(spread > 0, spread, 0)
+    column = first_bit(bits(spread == lane_max(spread)))
+    return column, get_lane(origin + total / count, column)
+
+
+@inlined
+def _cut(guide: Memory, scales: Memory, rows: Memory, spare: Memory, size: int) -> int:
+    """Split rows[:size] in two, each side keeping its order, and return the size of the first."""
+    sampled = size >> (4 if size <= 512 else 5 if size <= 4096 else 7) | 1
+    for attempt in range(2):  # Judge by a sample, and by every row if that separates nothing.
+        column, mean = _choose_cut(guide, scales, rows, size, 1 if attempt else sampled)
+        values, width, left = at(guide, column), guide.shape[1], 0
+        for i in range(size):  # No branch on the data.
+            row = rows[i]
+            rows[left] = spare[i - left] = row
+            left += values[row * width] < mean
+        for i in range(size - left):
+            rows[left + i] = spare[i]
+        if 0 < left < size:
+            return left
+    return size // 2
+
+
+@kernel
+def _divide(
+    guide: Memory,
+    scales: Memory,
+    order: Memory,
+    spare: Memory,
+    depths: Memory,
+    largest: int,
+    start: int,
+    end: int,
+) -> None:
+    """Cut order[start:end] depth first. The marks in `depths` stand in for a stack."""
+    marks = pointer(depths)
+    while start < end:
+        stop = start + 1
+        while not bits(load(marks, stop, _SCAN) != 0):
+            stop += _SCAN
+        stop += first_bit(bits(load(marks, stop, _SCAN) != 0))
+        while stop - start > largest:
+            middle = start + _cut(guide, scales, at(order, start), at(spare, start), stop - start)
+            marks[middle] = min(np.int64(max(marks[start], marks[stop])) + 1, 255)
+            stop = middle
+        start = stop
+
+
+@inlined
+def _transpose(source: Memory, offsets: Memory, tile: Memory) -> None:
+    width, values = source.shape[1], pointer(source)
+    if width < 16:
+        for j in range(width):
+            for lane in range(TILE):
+                tile[j * TILE + lane] = values[offsets[lane] + j]
+        return
+    for lane in range(0, TILE, 16):
+        for block in range(0, width, 16):
+            j = min(block, width - 16)  # The last block overlaps the one before.
+            transpose_block(at(values, j), at(offsets, lane), at(tile, j * TILE + lane), TILE)
+
+
+@kernel
+def _fill(
+    source: Memory,
+    guide: Memory,
+    order: Memory,
+    starts: Memory,
+    leaves: Leaves,
+    offsets: Memory,
+    first_leaf: int,
+    last_leaf: int,
+) -> None:
+    width, n_guides = source.shape[1], guide.shape[1]
+    for leaf in range(first_leaf, last_leaf):
+        start, stop = starts[leaf], starts[leaf + 1]
+        low = high = load_first(guide, order[start] * n_guides, n_guides, GUIDE)
+        for tile in range(leaves.first_tiles[leaf], leaves.first_tiles[leaf + 1]):
+            count, members, rows = min(TILE, stop - start), at(order, start), at(leaves.rows, 0)
+            for lane in range(TILE):
+                row = rows[tile * TILE + lane] = members[min(lane, count - 1)]
+                pointer(offsets)[lane] = row * width
+                point = load_first(guide, row * n_guides, n_guides, GUIDE)
+                low, high = minimum(point, low), maximum(point, high)
+            leaves.valid[tile] = -1 if count == TILE else (1 << count) - 1
+            _transpose(source, pointer(offsets), at(leaves.tiles, tile * width * TILE))
+            start += TILE
+        store(leaves.boxes, 2 * leaf * GUIDE, low)
+        store(leaves.boxes, (2 * leaf + 1) * GUIDE, high)

@@ -1,0 +1,166 @@
+"""Euclidean search in many columns: a sweep on 16-bit integers, at twice the rate of float32.
+
+Each row is centred, scaled and rounded. Rounding moves it by at most sqrt(columns) / 2, which is
+the shortlist's slack. A row outside a ball is first pulled onto it; that brings it no farther from
+a query inside, so its key is still a lower bound. A key is half of a squared distance:
+
+    |x|**2 / 2 + |q|**2 / 2 - q.x
+
+In integers this is exact, whereas in floats it cancels. For a large job, the leaves are cut along
+principal components. In a wide table the tiles then hold only a *sketch* of 128 components, and the
+few rows that it lets pass are read in full.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.neighbors import rough
+from nearwood.algorithms.neighbors.axes import SKETCH, principal_axes
+from nearwood.algorithms.neighbors.codes import (
+    LANES,
+    RADIUS,
+    TILE_LANES,
+    Axes,
+    Codes,
+    Frame,
+    add_dots,
+    dot,
+    encode,
+)
+from nearwood.algorithms.neighbors.indexed import Batch
+from nearwood.algorithms.neighbors.leaves import GUIDE
+from nearwood.algorithms.neighbors.shortlist import TILE, Margins
+from nearwood.algorithms.neighbors.space import Space
+from nearwood.algorithms.neighbors.sweep import (
+    Table,
+    cut_and_lay_out,
+    group_queries,
+    keep_keys,
+    proposer,
+    sweeper,
+)
+from nearwood.runtime.buffers import round_up
+from nearwood.runtime.jit import inlined
+from nearwood.runtime.simd import Memory, at, first_bit, load, prefetch
+
+MAX_WIDTH = 1 << 20  # Rounding may lengthen a row by sqrt(MAX_WIDTH) / 2.
+_LARGEST_KEY = 2.1e9
+
+
+class _Queries(NamedTuple):
+    """The queries' words are negated, so that a dot product only has to be added."""
+
+    words: Memory
+    halves: Memory
+    tile_halves: Memory
+    full_width: int  # This and what follows serve `_read_in_full`.
+    full_words: Memory
+    full_halves: Memory
+    row_words: Memory
+    row_halves: Memory
+
+
+class Screen:
+    def __init__(
+        self, space: Space, points: NDArray[Any], rows: Any, threads: int, is_guided: bool
+    ) -> None:
+        self._space, width = space, points.shape[1]
+        size = (2048 if width > 2 * SKETCH else 256) if is_guided else 128
+        sample, self._frame, self._scale = _fit_frame(space, points[:: len(points) // size + 1])
+        directions = principal_axes(sample) if is_guided and len(sample) > 2 else None
+        self._is_sketched = directions is not None and directions.shape[1] > GUIDE
+        self._n_words = round_up(-(-width // 2), LANES if self._is_sketched else 1)
+        self._axes = None if directions is None else Axes.of(directions, self._n_words)
+        codes, tiled, guide, is_inside = self._encode(points, threads)
+        leaves = cut_and_lay_out(tiled.words, guide, rows, threads)
+        trusted = leaves.valid
+        if not is_inside.all():
+            trusted = np.packbits(is_inside[leaves.rows], bitorder="little").view(np.int64)
+        self._table = Table.of(leaves, trusted, np.ones(guide.shape[1]))
+        self._tile_halves = tiled.halves.take(leaves.rows)
+        self._full = codes if self._is_sketched else Codes(*(part[:0].copy() for part in codes))
+        # Two keys are compared, each between two rounded rows; so is a projection, rounded again.
+        error = 2 * math.sqrt(width) + (1.1 * math.sqrt(self._axes.count) if self._axes else 0)
+        error += 1e-6 * self._scale * space.on_sphere  # The cosine's own rounding.
+        self._margins = Margins(1 + 1e-5, error / math.sqrt(2) + 3, 0.0, _LARGEST_KEY)
+
+    def _encode(self, points: NDArray[Any], threads: int) -> tuple[Codes, Codes, Any, Any]:
+        """The full codes, those for the tiles, the guide, and which rows were inside the ball."""
+        codes, sketch, is_inside = encode(points, self._frame, self._n_words, self._axes, threads)
+        n_guides = min(GUIDE, self._axes.count) if self._axes else 0
+        leading = sketch.words.view(np.int16)[:, :n_guides]
+        guide = np.multiply(leading, np.float32(math.sqrt(0.5)), dtype=np.float32)
+        return codes, sketch if self._is_sketched else codes, guide, is_inside
+
+    def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
+        full, tiled, guide, is_inside = self._encode(self._space.points(Q), threads)
+        for codes in (full, tiled) if self._is_sketched else (full,):
+            np.negative(codes.words.view(np.int16), out=codes.words.view(np.int16))
+        order = group_queries(guide, np.flatnonzero(is_inside).astype(np.int32), threads)
+        data = _Queries(*tiled, self._tile_halves, self._n_words, *full, *self._full)
+        refine = _read_in_full if self._is_sketched else keep_keys
+        sweep, table = sweeper(rough.squared, _score, TILE_LANES, refine), self._table
+        propose, cycles = proposer(sweep, table, data, guide, order), table.tiles.size / 32 + 2000
+        patience = table.rows.size / 100
+        return Batch(order, propose, self._margins, cycles, self._scale**2 / 2, patience)
+
+
+def _fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], Frame, float]:
+    """A sample as the frame sees it, shrunk to about length 1; the frame; and its scale."""
+    width, sample, roots = rows.shape[1], rows.astype(np.float64), np.sqrt(space.weights)
+    centre, scales = np.zeros((2, width + 3 * LANES))
+    with np.errstate(all="ignore"):
+        if space.on_sphere:
+            sample /= np.maximum(_lengths(sample), 1e-300)[:, None]
+        centre[:width] = sample.mean(axis=0)
+        sample -= centre[:width]
+        sample *= roots
+        lengths = np.sort(_lengths(sample))
+        # Room for rows that the sample missed, but a few outliers may not blur all the rest.
+        usual = lengths[len(lengths) * 49 // 50]
+        reach = min(
+            max(2.5 * usual, 1.5 * lengths[-1]), 6 * usual, 2.01 if space.on_sphere else 1e100
+        )
+        reach = reach if reach > 1e-100 else 1.0
+        scales[:width] = roots * (RADIUS / reach)
+        sample *= (1 / np.maximum(_lengths(sample), reach))[:, None]
+        sample = np.nan_to_num(sample, copy=False) if not lengths[-1] < np.inf else sample
+    return sample.astype(np.float32), Frame(centre, scales, space.on_sphere), RADIUS / reach
+
+
+def _lengths(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
+@inlined
+def _score(tile: Memory, place: int, width: int, queries: Any, data: _Queries) -> Any:
+    x, halves = load(data.tile_halves, place, TILE_LANES), data.halves
+    first, second, third, fourth = queries
+    totals = x + halves[first], x + halves[second], x + halves[third], x + halves[fourth]
+    return add_dots(tile, width, data.words, queries, totals)
+
+
+@inlined
+def _read_in_full(
+    data: _Queries, queries: Any, rows: Memory, keys: Memory, chosen: Memory, limits: Any
+) -> None:
+    width, wanted = data.full_width, chosen[0] | chosen[1] | chosen[2] | chosen[3]
+    while wanted:
+        row, wanted = rows[first_bit(wanted)], wanted & (wanted - 1)
+        prefetch(data.row_halves, row)
+        for j in range(0, min(width, 4 * LANES), LANES):
+            prefetch(data.row_words, row * width + j)
+    for i in range(4):
+        query, pending, kept = queries[i], chosen[i], 0
+        while pending:
+            lane, pending = first_bit(pending), pending & (pending - 1)
+            row = rows[lane]
+            product = dot(
+                at(data.row_words, row * width), at(data.full_words, query * width), width
+            )
+            key = keys[i * TILE + lane] = data.row_halves[row] + data.full_halves[query] + product
+            kept |= np.int64(key <= limits[i]) << lane
+        chosen[i] = kept

@@ -1,0 +1,148 @@
+"""Each metric on dense rows, as a formula to measure with and a space to index in.
+
+Where the mathematics allows, that space is Euclidean. Cosine is half the squared distance between
+rows of length 1, and correlation is the cosine of centred rows. The haversine angle rises with the
+chord through the sphere. Mahalanobis is Euclidean after multiplying by a root of its matrix.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.neighbors import distances, rough
+from nearwood.algorithms.neighbors.metrics import Metric
+from nearwood.algorithms.neighbors.shortlist import Margins
+from nearwood.runtime.jit import Compiled
+from nearwood.runtime.threads import single_threaded_blas
+
+Transform = Callable[[NDArray[Any]], NDArray[Any]]
+
+
+def _unchanged(X: NDArray[Any]) -> NDArray[Any]:
+    return X
+
+
+@dataclass(frozen=True)
+class Space:
+    """How one metric is measured and indexed."""
+
+    measure: Compiled
+    measure_weights: NDArray[np.float64]
+    weights: NDArray[np.float64]  # For `step`: one for each column of the points.
+    margins: Margins
+    p: float
+    step: Any = None  # None if no box bounds the metric.
+    key_of: Transform = _unchanged  # From a distance.
+    for_measure: Transform = _unchanged
+    points: Transform = _unchanged
+    is_euclidean: bool = False  # Whether a key is a weighted squared distance between the points.
+    on_sphere: bool = False  # Whether the points are first scaled to length 1.
+    unshared: float | None = None  # If cells may be missing: the key of rows with none in common.
+
+    def importance(self) -> NDArray[np.float64]:
+        """What each column's variance counts for, in choosing a cut."""
+        with np.errstate(all="ignore"):
+            if self.step is rough.share_of_range:
+                return np.where(self.weights > 0, self.weights**2, 0.25)
+            return self.weights ** (2 / self.p)
+
+    def query_points(self, Q: NDArray[Any], stored: np.dtype[Any]) -> NDArray[Any]:
+        """The queries' points, in the type that their keys are to be computed in."""
+        points = self.points(Q)
+        # A weight could bring back into range a term that float32 has already lost.
+        is_narrow = stored == np.float32 and self.step in _FLOAT32_STEPS
+        return points if is_narrow else points.astype(np.float64, copy=False)
+
+
+_FLOAT32_STEPS = (rough.squared, rough.absolute, rough.largest, rough.unequal)
+
+
+def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
+    """The space of a metric on rows like X."""
+    width = X.shape[1]
+    weights = np.ones(width) if metric.weights is None else metric.weights.reshape(-1)
+    margins = Margins(1 + 1e-5 + 3e-7 * width)  # Two sums in float32, with room to spare.
+
+    def space(measure: Compiled, step: Any = None, key_of: Any = _unchanged, **more: Any) -> Space:
+        fields = {"weights": weights, "margins": margins, "p": metric.p} | more
+        return Space(measure, weights, step=step, key_of=key_of, **fields)
+
+    match metric.name, has_gaps, metric.p:
+        case "euclidean", False, _:
+            return space(distances.euclidean, rough.squared, np.square, is_euclidean=True)
+        case "euclidean", True, _:
+            measure = distances.euclidean_with_gaps
+            return space(measure, rough.squared, lambda r: r * r / width, unshared=np.inf)
+        case "sqeuclidean", _, _:
+            return space(distances.squared_euclidean, rough.squared, is_euclidean=True)
+        case "manhattan", _, _:
+            return space(distances.manhattan, rough.absolute)
+        case "chebyshev", _, _:
+            return space(distances.chebyshev, rough.largest)
+        case "hamming", _, _:
+            return space(distances.hamming, rough.unequal, lambda r: r * width)
+        case "gower", False, _:
+            return space(distances.gower, rough.share_of_range, lambda r: r * width)
+        case "gower", True, _:
+            return space(distances.gower_with_gaps, rough.share_of_range, unshared=1.0)
+        case "minkowski", _, 1:
+            return space(distances.weighted_manhattan, rough.weighted_absolute)
+        case "minkowski", _, 2:
+            measure = distances.weighted_euclidean
+            return space(measure, rough.weighted_squared, np.square, is_euclidean=True)
+        case "minkowski", _, p:
+            wider = Margins(margins.stretch + 3 * rough.POWER_ERROR * p)
+            return space(distances.minkowski, rough.power, lambda r: r**p, margins=wider)
+        case "jaccard", _, _:
+            return space(distances.jaccard, for_measure=_as_bits)
+        case "haversine", _, _:
+            return space(
+                distances.haversine,
+                rough.squared,
+                lambda r: (2 * np.sin(np.minimum(r, np.pi) / 2)) ** 2,
+                points=_on_globe,
+                weights=np.ones(3),
+                margins=margins._replace(floor=1e-15 if np.abs(X).max() > 7 else 1e-20),
+            )
+        case "mahalanobis", _, _:
+            return _whitened(space(distances.mahalanobis, rough.squared, np.square), X)
+    cosine = space(distances.cosine, None, lambda r: 2 * r, is_euclidean=True, on_sphere=True)
+    if metric.name == "correlation":
+        return replace(cosine, for_measure=_centred, points=_centred)
+    return cosine
+
+
+def _as_bits(X: NDArray[Any]) -> NDArray[np.int64]:
+    words = np.zeros((len(X), -(-X.shape[1] // 64)), np.int64)
+    words.view(np.uint8)[:, : -(-X.shape[1] // 8)] = np.packbits(X != 0, axis=1)
+    return words
+
+
+def _centred(X: NDArray[Any]) -> NDArray[np.float64]:
+    centred = np.subtract(X, X[:, :1], dtype=np.float64)  # A constant row becomes exactly 0.
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _on_globe(X: NDArray[Any]) -> NDArray[np.float64]:
+    latitude, longitude = X.T.astype(np.float64)
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _whitened(space: Space, X: NDArray[Any]) -> Space:
+    width = X.shape[1]
+    matrix = space.measure_weights.reshape(width, width)
+    root, centre = np.linalg.cholesky((matrix + matrix.T) / 2), X.mean(axis=0, dtype=np.float64)
+
+    def points(rows: NDArray[Any]) -> NDArray[np.float64]:
+        with single_threaded_blas():
+            return (rows - centre) @ root
+
+    # Rounding moves a point in proportion to the size of the terms that were added up for it.
+    largest = np.maximum(X.max(axis=0) - centre, centre - X.min(axis=0)) @ np.abs(root)
+    margins = space.margins._replace(floor=1e-36 + 1e-24 * width**2 * (largest @ largest))
+    return replace(space, points=points, weights=np.ones(width), margins=margins, is_euclidean=True)
