@@ -23,6 +23,18 @@ _HOMES = {
     "estimators.neighbors.radius": ["RadiusNeighborsClassifier", "RadiusNeighborsRegressor"],
     "estimators.neighbors.tuned": ["KNeighborsClassifierCV", "KNeighborsRegressorCV"],
     # Trees and forests
+    "estimators.trees.single": [
+        "DecisionTreeClassifier",
+        "DecisionTreeRegressor",
+        "ExtraTreeClassifier",
+        "ExtraTreeRegressor",
+    ],
+    "estimators.trees.forests": [
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+    ],
     # Kernel machines
     "estimators.svm": ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"],
     # Linear machines and naive Bayes

@@ -1,0 +1,211 @@
+"""What the four forests share: fitting, warm starts, out-of-bag scores and their member trees."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import hstack
+from sklearn.exceptions import DataConversionWarning
+
+from nearwood.algorithms import trees
+from nearwood.algorithms.matrices import Matrix
+from nearwood.algorithms.scores import accuracy, r2
+from nearwood.errors import InputError, ParameterError
+from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, share, whole
+from nearwood.estimators.trees.base import GROWTH_RULES, TreeModel
+from nearwood.estimators.trees.structure import paths_to
+from nearwood.estimators.validation import fitted_levels
+from nearwood.runtime.progress import ProgressBar
+
+FOREST_RULES = GROWTH_RULES | {
+    "n_estimators": whole(1),
+    "bootstrap": FLAG,
+    "oob_score": FLAG | FUNCTION,
+    "n_jobs": JOBS,
+    "verbose": VERBOSE,
+    "warm_start": FLAG,
+    "max_samples": NONE | whole(1) | share(0, np.inf, "()"),
+}
+
+
+class Ensemble(TreeModel):
+    """Base of the four forests."""
+
+    _tree_class: ClassVar[Any]
+    _out_of_bag_name: ClassVar[str]
+    estimator_params = ("criterion", *(name for name in GROWTH_RULES if name != "splitter"))
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
+        """Grow the trees on an array, a sparse matrix or a data frame."""
+        before = vars(self).copy()
+        try:
+            table, targets, weights = self._check_training_set(X, y, sample_weight)
+            if targets.shape[1:] == (1,):
+                message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
+                warnings.warn(message, DataConversionWarning, stacklevel=2)
+            kept = self._trees_to_keep(before)
+            self._keep(self._grow(table, targets, weights, kept))
+            self._n_rows = len(table)
+            self._score_out_of_bag(table, targets)
+        except BaseException:
+            self.__dict__ = before  # A refusal or Ctrl-C must not cost the trees already grown.
+            raise
+        return self
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if not self.bootstrap and self.max_samples is not None:
+            raise ParameterError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if not self.bootstrap and self.oob_score:
+            raise ParameterError("Out of bag estimation only available if bootstrap=True. Set it.")
+
+    def _trees_to_keep(self, before: dict[str, Any]) -> trees.Forest | None:
+        kept = before.get("_model") if self.warm_start else None
+        if kept is None:
+            return None
+        if kept.n_trees > self.n_estimators:
+            raise ParameterError(
+                f"n_estimators={self.n_estimators} is fewer than the {kept.n_trees} trees that "
+                "warm_start keeps. Raise it, or turn warm_start off."
+            )
+        if _vocabulary(before) != _vocabulary(vars(self)):
+            raise InputError(
+                "warm_start needs the columns, categories and classes of the first fit, and these "
+                "differ. Pass data that has them all, or turn warm_start off."
+            )
+        return kept
+
+    def _grow(self, X: Matrix, y: NDArray, weights: Any, kept: trees.Forest | None) -> trees.Forest:
+        numbers = range(kept.n_trees if kept else 0, self.n_estimators)
+        if kept and not numbers:
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=3)
+            return kept
+        settings = self._settings(
+            n_trees=self.n_estimators,
+            splitter=self.estimator.splitter,
+            bootstrap=self.bootstrap,
+            max_samples=self.max_samples,
+            balance_each_sample=vars(self).get("class_weight") == "balanced_subsample",
+        )
+        grown = trees.fit(
+            X,
+            y,
+            settings,
+            weights=weights,
+            n_levels=fitted_levels(self),
+            numbers=numbers,
+            threads=self._threads,
+            on_tree=ProgressBar("Growing trees", len(numbers)).advance if self.verbose else None,
+        )
+        return trees.join([kept, grown]) if kept else grown
+
+    def _score_out_of_bag(self, X: Matrix, y: NDArray[Any]) -> None:
+        for name in ("oob_score_", self._out_of_bag_name):
+            self.__dict__.pop(name, None)
+        if not self.oob_score:
+            return
+        forest = self._model
+        if len(forest.n_classes) > 1 and set(forest.n_classes) != {2}:
+            raise InputError(
+                "The type of target cannot be used to compute OOB estimates: with several "
+                "outputs, each must have two classes. Set oob_score=False."
+            )
+        means = forest.predict_out_of_bag(X, self._threads)
+        scored = ~np.isnan(means[:, 0])
+        if not scored.all():
+            message = "Some inputs do not have OOB scores, as every tree drew them. Grow more trees."
+            warnings.warn(message, stacklevel=3)
+        score = self.oob_score if callable(self.oob_score) else accuracy if forest.n_classes else r2
+        predicted = forest.decide(means[scored])
+        truth = y[scored].reshape(predicted.shape)
+        self.oob_score_ = score(truth, predicted) if scored.any() else np.nan
+        if len(forest.n_classes) > 1:
+            means = np.stack(forest.by_output(means), axis=-1)
+        setattr(self, self._out_of_bag_name, means if forest.n_classes else forest.decide(means))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest mean share, or the mean of the trees' values."""
+        return self._predict(X)
+
+    def apply(self, X: ArrayLike) -> NDArray[np.int64]:
+        """The leaf that each row reaches in each tree: rows by trees."""
+        return self._fitted.apply(self._check_query(X), self._threads)
+
+    def decision_path(self, X: ArrayLike) -> tuple[Any, NDArray[np.int64]]:
+        """A sparse matrix, rows by all nodes, of those passed; and where each tree's nodes begin."""
+        columns = enumerate(self.apply(X).T)
+        paths = [paths_to(self._model.nodes(tree), leaves) for tree, leaves in columns]
+        return hstack(paths, format="csr"), self._model.starts.copy()
+
+    @property
+    def estimator(self) -> Any:
+        """An unfitted tree of the kind that this forest holds."""
+        return self._tree_class()
+
+    @property
+    def estimator_(self) -> Any:
+        """The same, once the forest is fitted."""
+        return self._fitted and self.estimator
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The trees. Their classes are positions in `classes_`. Assign a list to replace them."""
+        return list(self._members)
+
+    @estimators_.setter
+    def estimators_(self, members: list[Any]) -> None:
+        # Joining them to one of the present trees checks that they are of its kind.
+        joined = trees.join([self._fitted.take(range(1)), *(tree._fitted for tree in members)])
+        self._keep(joined.take(range(1, joined.n_trees)))
+
+    @cached_property
+    def _members(self) -> list[Any]:
+        return [self._member(number) for number in range(self._fitted.n_trees)]
+
+    def _member(self, number: int) -> Any:
+        forest, state = self._model, vars(self)
+        parameters = {name: state[name] for name in self.estimator_params}
+        tree = self._tree_class(**parameters | {"random_state": int(forest.seeds[number])})
+        shared = ["n_features_in_", "n_outputs_", "n_classes_"]
+        shared += ["_layout", "feature_names_in_"] if "_layout" in state else []
+        vars(tree).update((name, state[name]) for name in shared if name in state)
+        if classes := [np.arange(float(count)) for count in forest.n_classes]:
+            tree.classes_ = classes if len(classes) > 1 else classes[0]
+        tree.max_features_ = tree._settings().count_features(forest.n_features)
+        tree._keep(forest.take(range(number, number + 1)))
+        return tree
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each tree drew, rising, and repeated as often as they were drawn."""
+        forest = self._fitted
+        if forest.bag is None:
+            return [np.arange(self._n_rows, dtype=np.int32) for _ in range(forest.n_trees)]
+        rows = np.arange(forest.bag.n_rows, dtype=np.int32)
+        return [rows.repeat(forest.in_bag(tree)) for tree in range(forest.n_trees)]
+
+    def __len__(self) -> int:
+        return self._fitted.n_trees
+
+    def __bool__(self) -> bool:
+        return True  # Even unfitted, when there is no length to go by.
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._members[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._members)
+
+
+def _vocabulary(state: dict[str, Any]) -> list[Any]:
+    """What the numbers in a fitted forest's trees stand for."""
+    layout, classes = state.get("_layout"), state.get("classes_", [])
+    names = list(state.get("feature_names_in_", ()))
+    return [layout and layout.levels, names, [np.asarray(part).tolist() for part in classes]]
