@@ -78,7 +78,7 @@ def add_group(work: Work, sums: Sums, taken: Lanes, total: Lanes, is_last: Lanes
         if work.regression:
             barren = where(minimum(taken, rest) > total * _ROUNDING, barren, barren + 1.0)
     if work.monotonic:
-        positive = positive + taken * is_last
+        positive = fma(taken, is_last, positive)
     return Sums(sums.amount + taken, terms[0], terms[1], positive, barren)
 
 

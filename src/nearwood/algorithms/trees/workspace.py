@@ -117,7 +117,7 @@ def _link_stages(work: Struct, job: Job) -> tuple[Callable[..., Any], Callable[.
     if has_levels:
         work.settle_levels = work.link(categories.settle_levels, **reads)
         if not random:
-            work.order_levels = work.link(categories.order_levels, regression=regression)
+            work.order_levels = work.link(categories.order_levels, regression=regression, limited=limited)
     describes = {"regression": regression, "absolute": absolute}
     if job.is_monotonic:
         work.pass_bounds = work.link(leaves.pass_bounds, **describes)
