@@ -86,7 +86,7 @@ def test_a_new_label_is_scored_as_wrong(model, predict):
 
 
 def test_a_quantity_gets_an_interval(tmp_path, predict):
-    rows = [[*row[:3], row[1] * 3 + 0.5] for row in rows_of(0, 1)]
+    rows = [[*row[:3], row[1] + int(row[0]) % 5] for row in rows_of(0, 1)]
     source = save(tmp_path, as_csv([NAMES, *rows]), "train.csv")
     nearwood.save(nearwood.train(source, "label", models=["neighbors"]), tmp_path / "m.nw")
     _, answers, messages = predict(tmp_path / "m.nw", [NAMES, *rows])
