@@ -37,7 +37,11 @@ def test_json_is_all_that_is_printed_and_scikit_learn_is_never_loaded():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     summary = json.loads(done.stdout, parse_constant=pytest.fail)
-    assert (summary["task"], summary["rows"], summary["metric"]) == ("classification", 150, "accuracy")
+    assert (summary["task"], summary["rows"], summary["metric"]) == (
+        "classification",
+        150,
+        "accuracy",
+    )
     assert summary["baseline"] < 0.34 < 0.9 < summary["expected"] <= summary["score"]
     assert (len(summary["models"]), len(summary["columns"]), summary["warnings"]) == (5, 4, [])
     assert nearwood.load("iris.nw").family == summary["best"]

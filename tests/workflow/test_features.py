@@ -23,14 +23,14 @@ def test_scaling_uses_the_training_rows_alone():
     names = [origin.name for origin in features.origins(training.features)]
     assert names == ["size", "size is missing", "colour = 0", "colour = 1"]
     expected = [[2 / np.std([1, 3, 2]), 0, 0, 1], [0, 1, 0, 0], [1e6, 0, 0, 0]]
-    assert features.transform(new).X == pytest.approx(np.array(expected))
+    assert pytest.approx(np.array(expected)) == features.transform(new).X
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e300])
 def test_scaling_does_not_depend_on_units(unit):
     data = dataset(size=np.array([1, 2, 6]) * unit, still=np.full(3, 0.1 * unit))
     X = fit_features(data, Preparation(scaled=True), {}).transform(data).X
-    assert X == pytest.approx(np.array([[-2, 0], [-1, 0], [3, 0]]) / np.std([1, 2, 6]), abs=1e-6)
+    assert pytest.approx(np.array([[-2, 0], [-1, 0], [3, 0]]) / np.std([1, 2, 6]), abs=1e-6) == X
 
 
 def test_trees_get_the_dataset_itself():

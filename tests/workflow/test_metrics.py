@@ -56,7 +56,9 @@ def test_the_tally_of_some_blocks_gives_the_score_of_their_rows(name):
     tally = metric.tally(Truth(y, blocks, prior_of(y, 3)), answers)
     rows = blocks < 3
     alone = metric.of(y[rows], Answers.likeliest(answers.probabilities[rows]))
-    assert metric.score(tally[:3].sum(axis=0)) == pytest.approx(alone, abs=1e-3 * (name == "auc") + 1e-12)
+    assert metric.score(tally[:3].sum(axis=0)) == pytest.approx(
+        alone, abs=1e-3 * (name == "auc") + 1e-12
+    )
 
 
 def test_a_score_that_the_rows_cannot_give_is_nan():

@@ -86,7 +86,9 @@ def test_characters_are_chosen_for_a_script_without_spaces():
     random = np.random.default_rng(0)
     letters, liked = list("กขคงจฉชซญดตถทนบปผพฟมยรลวสหอ"), random.random(120) < 0.5
     texts = [
-        "".join([*random.choice(letters, 20), "ดีมาก" if like else "แย่สุด", *random.choice(letters, 9)])
+        "".join(
+            [*random.choice(letters, 20), "ดีมาก" if like else "แย่สุด", *random.choice(letters, 9)]
+        )
         for like in liked
     ]
     model = nearwood.train(pd.DataFrame({"text": texts, "liked": liked}), "liked", models="bayes")
@@ -108,7 +110,9 @@ def test_the_forest_is_saved_when_it_ties_and_the_score_stays_the_highest():
     by_name = {model["name"]: model for model in summary["models"]}
     assert summary["best"] == "forest"
     assert by_name["forest"]["ties"]
-    assert summary["score"] == max(m["score"] for m in by_name.values()) > by_name["forest"]["score"]
+    assert (
+        summary["score"] == max(m["score"] for m in by_name.values()) > by_name["forest"]["score"]
+    )
 
 
 def test_a_clear_winner_is_saved_over_the_forest():
@@ -154,7 +158,9 @@ def test_a_leak_is_named_with_its_flag_and_the_score_without_it():
 
 
 def test_a_rare_class_shows_its_recall_which_balanced_accuracy_raises():
-    frame = noise(1000).assign(y=lambda f: np.where(f.a + f.e > 2, "fraud", "fine")).drop(columns="e")
+    frame = (
+        noise(1000).assign(y=lambda f: np.where(f.a + f.e > 2, "fraud", "fine")).drop(columns="e")
+    )
     plain = nearwood.train(frame, "y", models="svm").summary
     balanced = nearwood.train(frame, "y", models="svm", metric="balanced_accuracy").summary
     assert "Recall of rare classes: 'fraud'" in plain["notes"][0]
@@ -163,7 +169,13 @@ def test_a_rare_class_shows_its_recall_which_balanced_accuracy_raises():
 
 @pytest.mark.parametrize(
     ("metric", "low", "high"),
-    [("f1", 0.9, 1), ("auc", 0.97, 1), ("log_loss", 0.03, 0.25), ("mae", 350, 480), ("rmse", 450, 580)],
+    [
+        ("f1", 0.9, 1),
+        ("auc", 0.97, 1),
+        ("log_loss", 0.03, 0.25),
+        ("mae", 350, 480),
+        ("rmse", 450, 580),
+    ],
 )
 def test_each_metric_ranks_the_models_its_own_way_round(metric, low, high):
     target, other = ("sales", "grade") if metric in ("mae", "rmse") else ("grade", "sales")
@@ -245,12 +257,16 @@ def test_a_spent_budget_still_gives_a_model(stage, n_models, warning, monkeypatc
     monkeypatch.setattr(design, "_FEWEST_COMPARED", 400)
     monkeypatch.setattr(design, "_ROWS_A_SECOND", 0)
     listener = stop_at(stage, use_up_the_time)
-    found = run(shops(900), "grade", None, listener, ["sales"], models=["bayes", "tree"], seconds=1e4)
+    found = run(
+        shops(900), "grade", None, listener, ["sales"], models=["bayes", "tree"], seconds=1e4
+    )
     assert len(found.pipeline.summary["models"]) == n_models
     assert warning in found.pipeline.summary["warnings"][0]
 
 
-@pytest.mark.parametrize("y", ["abab", "aaab", "aaaaaaaaab", "abcde" + "a" * 9, [1.5, 2.5, 9.1, 4.2]])
+@pytest.mark.parametrize(
+    "y", ["abab", "aaab", "aaaaaaaaab", "abcde" + "a" * 9, [1.5, 2.5, 9.1, 4.2]]
+)
 @pytest.mark.parametrize("time_order", [False, True])
 def test_tiny_and_lopsided_tables_give_a_model(y, time_order):
     frame = noise(len(y)).assign(y=list(y))

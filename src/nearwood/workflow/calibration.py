@@ -15,7 +15,7 @@ _ROWS_A_BAND, _MOST_BANDS = 200, 12
 
 @dataclass(frozen=True, eq=False)
 class Readout(Record):
-    """A number is centre + scale * output. With a `sharpness`, outputs are margins for `softmax`."""
+    """A number is centre + scale * output. With a `sharpness`, outputs go through `softmax`."""
 
     centre: float = 0.0
     scale: float = 1.0

@@ -122,9 +122,7 @@ def run_trial(experiment: Experiment, trial: Trial, threads: int) -> dict[Candid
     if len(present) < experiment.n_classes:  # A class with one row is absent when that is held.
         y = present.searchsorted(y).astype(np.int32)
     if len(present) == 1:
-        answers = Answers.trivial(
-            np.bincount(present, None, experiment.n_classes) * 1.0, len(truth.y)
-        )
+        answers = Answers.trivial(prior_of(present, experiment.n_classes), len(truth.y))
         return {trial.candidate: Outcome(metric.tally(truth, answers), answers.predictions)}
     training, held = experiment.inputs(family.preparation(trial.candidate), trial)
     lesson, readout = make_lesson(

@@ -61,7 +61,8 @@ def _settles(values: NDArray[Any], is_category: bool, target: NDArray[Any]) -> b
     steps = np.diff(ordered)[pairs]
     if target.dtype.kind == "f":
         by_chance = 2 * target.var() * len(steps)
-        return len(steps) >= _LEAST_EVIDENCE and steps @ steps < _LEFT_OF_NUMBERS * by_chance
+        is_close = bool(steps @ steps < _LEFT_OF_NUMBERS * by_chance)
+        return is_close and len(steps) >= _LEAST_EVIDENCE
     by_chance = (1 - np.sum((np.bincount(target) / len(target)) ** 2)) * len(steps) - borders
     disagreements = np.count_nonzero(steps) - borders
     return by_chance >= _LEAST_EVIDENCE and disagreements < _LEFT_OF_CLASSES * by_chance
@@ -99,7 +100,7 @@ def _fit_sum(
         rows &= known[:, chosen[-1]]
         if rows.sum() < len(chosen) + _LEAST_EVIDENCE:
             break
-        parts, total = X[np.ix_(rows, chosen)], y[rows] - y[rows].mean()
+        parts, total = X[:, chosen][rows], y[rows] - y[rows].mean()
         parts -= parts.mean(axis=0)
         factors = np.linalg.lstsq(parts.T @ parts, parts.T @ total)[0]
         left = np.zeros(len(y))

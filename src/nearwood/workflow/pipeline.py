@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.records import Record, require
@@ -16,8 +17,6 @@ from nearwood.workflow.columns import Schema
 from nearwood.workflow.dataset import Dataset
 from nearwood.workflow.features import Features
 from nearwood.workflow.metrics import METRICS
-
-import numpy as np
 
 _BATCH_ROWS = 50_000  # Bounds the memory of the prepared columns.
 

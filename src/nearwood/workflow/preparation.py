@@ -69,14 +69,14 @@ def _fit_scaling(data: Dataset, shrink: float) -> Scaling:
     if pixels.any():  # One scale for all: a pixel that is nearly always blank must stay quiet.
         spreads[pixels] = np.sqrt(np.mean(spreads[pixels] ** 2))
     entries: list[tuple[int, int, float, float]] = []
-    for j, (feature, has_gaps) in enumerate(zip(data.features, missing.any(axis=0), strict=True)):
+    for j, feature in enumerate(data.features):
         if feature.levels:
             entries += [(j, code, 0, 1) for code in range(min(len(feature.levels), _MOST_LEVELS))]
         else:
             # Standardised, a rare yes would lie further out than any number.
             scale = 0.5 if feature.kind == "yes/no" else spreads[j] or max(units[j], 1)
             entries.append((j, AS_IT_IS, means[j] * units[j], scale))
-        if has_gaps:
+        if n_known[j] < len(X):
             entries.append((j, IS_MISSING, 0, 1))
     sources, levels, centres, scales = np.array(entries).reshape(-1, 4).T.copy()
     return Scaling(sources.astype(np.int32), levels.astype(np.int32), centres, scales * shrink)

@@ -69,7 +69,8 @@ def _leaks(findings: Findings) -> Iterator[str]:
     them = "it" if len(suspicion.columns) == 1 else "them"
     if suspicion.without is not None:
         score = written_score(findings, suspicion.without.score)
-        rescored = f"Without {them}, {findings.comparison.metric.label} is {score}. "
+        caveat = " (in a search that was cut short)" if suspicion.without.stopped_by else ""
+        rescored = f"Without {them}, {findings.comparison.metric.label} is {score}{caveat}. "
     else:
         rescored = ""
     flags = " ".join(f"--drop {shlex.quote(column)}" for column in suspicion.columns)

@@ -130,7 +130,8 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
     if unknown := sorted(given.keys() - known):
         raise TypeError(f"train() got an unexpected keyword argument {unknown[0]!r}")
     codes = {key: tuple(map(str, _several(given.get(key)))) for key in ("missing", "not_missing")}
-    return ReadOptions(**given | codes)
+    given |= codes
+    return ReadOptions(**given)
 
 
 def carry_out(
@@ -139,11 +140,11 @@ def carry_out(
     """Do the job. `on_stage` hears a few words as each part of it begins."""
     start, sample = clock(), sample_to_compare(assignment)
     share = _COMPARING_ALL if sample is assignment else _COMPARING_A_SAMPLE
-    trainer = _Trainer(assignment, runner, on_stage, start + share * assignment.seconds_left)
+    trainer, seconds = _Trainer(assignment, runner, on_stage), share * assignment.seconds_left
     with single_threaded_blas():
         leaks = find_leaks(sample.data)
-        comparison, n_copies = trainer.compare(sample)
-        suspicion = trainer.rescore(sample, Suspicion(leaks), comparison)
+        comparison, n_copies = trainer.compare(sample, start + seconds / (2 if leaks else 1))
+        suspicion = trainer.rescore(sample, Suspicion(leaks), comparison, start + seconds)
         fitted = trainer.refit(sample, comparison, start + assignment.seconds_left)
     findings = Findings(assignment, sample.data, comparison, suspicion, n_copies, fitted.n_rows)
     chosen, interval = comparison.chosen, None
@@ -167,9 +168,10 @@ class _Trainer:
     whole: Assignment
     runner: Runner
     on_stage: Callable[[str], None]
-    compare_until: float
 
-    def compare(self, sample: Assignment, aside: str = "") -> tuple[Comparison, int]:
+    def compare(
+        self, sample: Assignment, deadline: float, aside: str = ""
+    ) -> tuple[Comparison, int]:
         """The comparison, and the number of rows that are copies."""
 
         def on_family(name: str) -> None:
@@ -177,9 +179,7 @@ class _Trainer:
             self.on_stage(f"Tuning {family_named(name).label}{aside} ({place})")
 
         experiment, problem, plain, n_copies = design(sample, self.whole)
-        comparison = compare(
-            experiment, problem, sample.families, self.runner, self.compare_until, on_family
-        )
+        comparison = compare(experiment, problem, sample.families, self.runner, deadline, on_family)
         if np.isnan(comparison.score):
             raise InputError(
                 f"No fold has the variety of targets that {sample.metric.label} needs. Add rows, "
@@ -187,17 +187,19 @@ class _Trainer:
             )
         if plain is not None and comparison.stopped_by is None:
             with suppress(KeyboardInterrupt):
-                comparison = with_plain_scores(comparison, plain, self.runner, self.compare_until)
+                comparison = with_plain_scores(comparison, plain, self.runner, deadline)
         return comparison, n_copies
 
-    def rescore(self, sample: Assignment, suspicion: Suspicion, first: Comparison) -> Suspicion:
+    def rescore(
+        self, sample: Assignment, suspicion: Suspicion, first: Comparison, deadline: float
+    ) -> Suspicion:
         """Compare again without the suspected leaks, if there are some, and other columns."""
         if not suspicion.leaks or first.stopped_by == "interrupt":
             return suspicion
         rest = sample.without(*suspicion.columns)
         if rest.data.features or rest.data.texts:
             with suppress(KeyboardInterrupt):
-                without, _ = self.compare(rest, " without the suspected leak")
+                without, _ = self.compare(rest, deadline, " without the suspected leak")
                 return suspicion._replace(without=without)
         return suspicion
 

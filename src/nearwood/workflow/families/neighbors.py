@@ -53,8 +53,9 @@ class NearestNeighbors(Family):
         return _vote(model, model.kneighbors(inputs.X, threads=threads), model.weighting)
 
     def n_classes(self, model: object) -> int | None:
-        is_single = isinstance(model, neighbors.NeighborsModel) and np.ndim(model.targets) == 1
-        return sum(model.n_classes) if is_single else None  # type: ignore[attr-defined]
+        if isinstance(model, neighbors.NeighborsModel) and model.targets is not None:
+            return sum(model.n_classes) if model.targets.ndim == 1 else None
+        return None
 
     def describe(self, candidate: Candidate) -> list[str]:
         distance = _DISTANCES.get(candidate["distance"], candidate["distance"])
@@ -68,7 +69,7 @@ class NearestNeighbors(Family):
         ks = [k for k in _KS if k <= n_rows // 2 or k in (1, candidate["k"])]
         found = model.kneighbors(held.X, min(ks[0], n_rows), threads=threads)
         for k in ks:
-            nearest = Neighbors(*(np.ascontiguousarray(part[:, :k]) for part in found))
+            nearest = Neighbors(found.distances[:, :k].copy(), found.rows[:, :k].copy())
             for weighting in neighbors.WEIGHTINGS[: 1 if k == 1 else 2]:
                 yield candidate.having(k=k, weighting=weighting), _vote(model, nearest, weighting)
 

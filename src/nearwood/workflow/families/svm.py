@@ -71,7 +71,9 @@ class SupportVectors(Family):
             return margins if n_classes > 2 else np.hstack([-margins, margins])
         margins = np.empty((len(X), n_classes))
         for start, stop in blocks(len(X), 1 + _BLOCK_DECISIONS // math.comb(n_classes, 2)):
-            margins[start:stop] = _worst_of_pairs(model.decisions(X[start:stop], threads), n_classes)
+            margins[start:stop] = _worst_of_pairs(
+                model.decisions(X[start:stop], threads), n_classes
+            )
         return margins
 
     def gives_margins(self, candidate: Candidate) -> bool:
