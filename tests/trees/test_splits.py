@@ -132,7 +132,12 @@ def test_the_best_of_the_random_cuts_is_taken():
 @pytest.mark.parametrize("criterion", ["gini", "absolute_error"])
 def test_a_monotonic_split_is_the_best_that_keeps_the_order(criterion):
     average = oracle.weighted_median if criterion != "gini" else lambda y, w: y @ w / w.sum()
-    for n, directions in [(40, (1, -1, 1)), (40, (-1, 1, -1)), (700, (1, 1, -1)), (700, (-1, -1, 1))]:
+    for n, directions in [
+        (40, (1, -1, 1)),
+        (40, (-1, 1, -1)),
+        (700, (1, 1, -1)),
+        (700, (-1, -1, 1)),
+    ]:
         X, y, w = make(criterion, n, 1, classes=2)
 
         def in_order(j, left, y=y, w=w, directions=directions):

@@ -10,6 +10,7 @@ from nearwood.algorithms.trees.assembly import from_nodes
 from nearwood.algorithms.trees.fitting import fit
 from nearwood.algorithms.trees.forest import Forest, join
 from nearwood.algorithms.trees.nodes import LEAF, Nodes
+from nearwood.algorithms.trees.pruning import prune, pruning_path
 from nearwood.algorithms.trees.settings import Settings
 
-__all__ = ["LEAF", "Forest", "Nodes", "Settings", "fit", "from_nodes", "join"]
+__all__ = ["LEAF", "Forest", "Nodes", "Settings", "fit", "from_nodes", "join", "prune", "pruning_path"]

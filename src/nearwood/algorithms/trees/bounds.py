@@ -52,7 +52,10 @@ def find_hopeful(work: Work, bins: int, best_gain: float, farthest: float) -> in
     to_beat = best_gain - 1e-13 * (work.base + abs(best_gain))
     for first in range(0, bins, LANES):
         buckets, spread = lane_numbers(LANES) + first, load(work.spread, first, LANES)
-        gain0, gain1 = load(work.border_gain, first, LANES), load(work.border_gain, first + 1, LANES)
+        gain0, gain1 = (
+            load(work.border_gain, first, LANES),
+            load(work.border_gain, first + 1, LANES),
+        )
         weight0 = minimum(load(work.border_weight, first, LANES), total)
         weight1 = minimum(load(work.border_weight, first + 1, LANES), total)
         both0, both1 = weight0 * (total - weight0), weight1 * (total - weight1)

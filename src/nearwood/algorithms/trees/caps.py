@@ -54,7 +54,11 @@ def build_cap(model: Work, tree: int, rows: Memory) -> None:
         pick = -1
         for e in range(n + 1):
             link = nodes[2 * exits[e] + 1]
-            if link >= 0 and not link & 2 << bits and (pick < 0 or rows[exits[e]] > rows[exits[pick]]):
+            if (
+                link >= 0
+                and not link & 2 << bits
+                and (pick < 0 or rows[exits[e]] > rows[exits[pick]])
+            ):
                 pick = e
         if pick < 0:
             break
@@ -80,7 +84,9 @@ def build_cap(model: Work, tree: int, rows: Memory) -> None:
 def make_tiles(block: Block) -> None:
     """tiles[row // 16, column, row % 16] = keys[row, column]."""
     for row in range(0, block.n_rows, LANES):
-        offsets = where(first_lanes(block.n_rows - row, LANES), lane_numbers(LANES), 0) * block.stride
+        offsets = (
+            where(first_lanes(block.n_rows - row, LANES), lane_numbers(LANES), 0) * block.stride
+        )
         for column in range(block.stride):
             keys = gather(at(block.keys, row * block.stride + column), offsets)
             store(block.tiles, row * block.stride + column * LANES, keys)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense
 from nearwood.algorithms.trees.forest import Forest, narrowed, stack_fields
+from nearwood.algorithms.trees.pruning import prune
 from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_seeds
 from nearwood.algorithms.trees.settings import CLASS_CRITERIA, VALUE_CRITERIA, Settings
 from nearwood.algorithms.trees.table import make_table
@@ -64,7 +65,7 @@ def fit(
     room = max(_WORKSPACE_BYTES, 4 * len(X) * X.shape[1]) // (_WORKSPACE_BYTES_PER_ENTRY * y.size)
     parts = each(grow_one, seeds.tolist(), min(threads, max(room, 2)), lambda: Workspace(job))
     del job, table  # The ranks are as large as X.
-    return Forest(
+    forest = Forest(
         n_levels=n_levels,
         n_classes=targets.n_classes,
         criterion=None if settings.criterion == "absolute_error" else settings.criterion,
@@ -72,6 +73,7 @@ def fit(
         bag=bag,
         **stack_fields(parts, threads),
     )
+    return prune(forest, settings.ccp_alpha, threads) if settings.ccp_alpha else forest
 
 
 class _Sampler:
@@ -152,19 +154,23 @@ def _check_job(
         raise InputError(f"There is no criterion {settings.criterion!r}.")
     if settings.splitter not in ("best", "random"):
         raise InputError(f"The splitter must be 'best' or 'random', not {settings.splitter!r}.")
-    if settings.ccp_alpha:
-        raise InputError("ccp_alpha is not supported yet.")
     if 0 in X.shape or len(y) != len(X) or n_levels.shape != (X.shape[1],) or n_levels.min() < 0:
-        raise InputError("X needs rows and columns, a target for each row and levels for each column.")
+        raise InputError(
+            "X needs rows and columns, a target for each row and levels for each column."
+        )
     if y.size > MAX_ENTRIES:
         raise InputError(
             f"There are {y.size:,} targets, and a tree takes {MAX_ENTRIES:,}. Fit on a sample."
         )
-    if weights is not None and not (weights.shape == (len(y),) and weights.min() >= 0 < weights.max()):
+    if weights is not None and not (
+        weights.shape == (len(y),) and weights.min() >= 0 < weights.max()
+    ):
         raise InputError("Each row needs a weight of 0 or more, and some row a positive one.")
     if settings.criterion == "poisson" and (y.min() < 0 or y.max() == 0):
         fault = "Some value(s) of y are negative" if y.min() < 0 else "Sum of y is not positive"
-        raise InputError(f"{fault}, but Poisson regression is for counts. Choose another criterion.")
+        raise InputError(
+            f"{fault}, but Poisson regression is for counts. Choose another criterion."
+        )
 
 
 def _check_directions(

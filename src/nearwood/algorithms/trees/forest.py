@@ -30,7 +30,7 @@ from nearwood.errors import InputError
 from nearwood.runtime.threads import each
 
 MAX_NODES = 2**31 - 1
-_ARRAYS = "codes thresholds values impurities row_counts weights subset_sizes subset_levels".split()
+_ARRAYS = ["codes", "thresholds", "values", "impurities", "row_counts", "weights", "subset_sizes", "subset_levels"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,9 @@ class Forest(Record):
     @cached_property
     def importances(self) -> NDArray[np.float64]:
         """Each feature's share of the fall in impurity, averaged over the trees."""
-        total = sum(measure_importances(self.nodes(t), self.n_features) for t in range(self.n_trees))
+        total = sum(
+            measure_importances(self.nodes(t), self.n_features) for t in range(self.n_trees)
+        )
         return np.divide(total, np.sum(total) or 1)
 
     def take(self, trees: range) -> "Forest":
@@ -161,7 +163,9 @@ class Forest(Record):
         allowed = CLASS_CRITERIA if self.n_classes else ("squared_error", "poisson")
         require(self.criterion in (None, *allowed), "a forest has an unknown criterion")
         lowest = PURE + 1 - self.n_classes[0] if len(self.n_classes) == 1 else PURE
-        require_indices("a tree", self.codes, 2 * self.n_features, lowest if self.criterion else MIXED)
+        require_indices(
+            "a tree", self.codes, 2 * self.n_features, lowest if self.criterion else MIXED
+        )
         require_indices("a subset", self.subset_sizes, len(self.subset_levels) + 1)
         for name, offsets in self.offsets.items():
             width = (sum(self.n_classes) or None,) if name == "values" else ()

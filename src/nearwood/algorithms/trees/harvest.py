@@ -3,13 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.trees.constants import MIXED, PURE, Work
+from nearwood.algorithms.trees.constants import LANES, MIXED, PURE, Work
 from nearwood.algorithms.trees.leaves import describe, weigh, within_bounds
 from nearwood.algorithms.trees.rows import block_length, is_pure
 from nearwood.runtime.jit import inlined, kernel
-from nearwood.runtime.simd import Memory, at, count, first_lanes, lane_numbers, load, recast
-from nearwood.runtime.simd import store_packed
-from nearwood.algorithms.trees.constants import LANES
+from nearwood.runtime.simd import (
+    Memory,
+    at,
+    count,
+    first_lanes,
+    lane_numbers,
+    load,
+    recast,
+    store_packed,
+)
 
 
 @kernel
@@ -17,7 +24,9 @@ def place_thresholds(work: Work) -> None:
     """Put each threshold midway between the rows beside its cut; last, so that misses overlap."""
     n_splits, splits = 0, work.open_nodes
     for first in range(0, work.n_nodes, LANES):
-        chosen = (load(work.node_child, first, LANES) > 0) & first_lanes(work.n_nodes - first, LANES)
+        chosen = (load(work.node_child, first, LANES) > 0) & first_lanes(
+            work.n_nodes - first, LANES
+        )
         store_packed(splits, n_splits, lane_numbers(LANES) + first, chosen)
         n_splits += count(chosen)
     for i in range(n_splits):

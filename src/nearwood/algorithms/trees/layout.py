@@ -36,7 +36,9 @@ def fits_32_bits(forest: "Forest") -> bool:
     return link_bits < 32 and largest + forest.values.shape[1] < 1 << 23
 
 
-def lay_out(forest: "Forest", offsets: dict[str, Any], double: bool, sparse: bool, threads: int) -> Any:
+def lay_out(
+    forest: "Forest", offsets: dict[str, Any], double: bool, sparse: bool, threads: int
+) -> Any:
     """The struct that `walk.py` reads. For sparse rows, only the columns in use are numbered."""
     key, n_trees = np.dtype(np.int64 if double else np.int32), forest.n_trees
     columns = np.arange(forest.n_features)

@@ -118,11 +118,16 @@ def _times_log(factor: NDArray[np.float64], number: NDArray[np.float64]) -> NDAr
     return factor * np.log(number, out=np.zeros_like(number), where=factor > 0)
 
 
+def measure_falls(nodes: Nodes) -> NDArray[np.float64]:
+    """How much each node's split lowers weight * impurity; 0 for a leaf."""
+    loss = nodes.weight * nodes.impurity
+    return np.where(nodes.left == LEAF, 0, np.maximum(loss - loss[nodes.left] - loss[nodes.right], 0))
+
+
 def measure_importances(nodes: Nodes, n_features: int) -> NDArray[np.float64]:
     """Each feature's share of a tree's fall in weighted impurity."""
-    loss, splits = nodes.weight * nodes.impurity, np.flatnonzero(nodes.left != LEAF)
-    fall = np.maximum(loss[splits] - loss[nodes.left[splits]] - loss[nodes.right[splits]], 0)
-    return np.bincount(nodes.feature[splits], fall, n_features) / (fall.sum() or 1)
+    falls = measure_falls(nodes)
+    return np.bincount(np.maximum(nodes.feature, 0), falls, n_features) / (falls.sum() or 1)
 
 
 @kernel

@@ -49,7 +49,10 @@ def make_table(
     if isinstance(X, SparseRows):
         require_finite(X)
         X = X.ordered()
-        if len(X) * X.n_columns > max(4 * len(X.values), _SMALL_SPARSE_CELLS) and not n_levels.any():
+        if (
+            len(X) * X.n_columns > max(4 * len(X.values), _SMALL_SPARSE_CELLS)
+            and not n_levels.any()
+        ):
             return _sparse_table(X, order)
         X = X.to_dense()
     for j in categories:

@@ -96,7 +96,11 @@ class Walker:
         model = lay_out(forest, self._offsets, key_bytes == 8, sparse, threads)
         options = {"double": key_bytes == 8, "categorical": len(forest.subset_sizes) > 0}
         walk = model.bind(walk_sparse if sparse else walk_dense, **options)
-        n_columns, n_trees, tree_nodes = model.n_columns, forest.n_trees, len(forest.codes) // forest.n_trees
+        n_columns, n_trees, tree_nodes = (
+            model.n_columns,
+            forest.n_trees,
+            len(forest.codes) // forest.n_trees,
+        )
         # A block stays in the cache while every tree passes; a large tree is worth more rows.
         block_bytes = 1 << 15 if n_trees == 1 else min(max(1 << 18, 8 * tree_nodes), 1 << 24)
         block_rows = max(block_bytes // (n_columns * key_bytes + 8 * self._width + 16), 16)

@@ -38,7 +38,9 @@ _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn vari
     mark features_marked"""
 _MEASURES = """node_weight centre base terms amount_total least_weight least_gain best_gain
     best_trust best_threshold swept_gain"""
-_AT_FIRST = dict.fromkeys(f"{_STAGES} {_COUNTERS}".split(), 0) | dict.fromkeys(_MEASURES.split(), 0.0)
+_AT_FIRST = dict.fromkeys(f"{_STAGES} {_COUNTERS}".split(), 0) | dict.fromkeys(
+    _MEASURES.split(), 0.0
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,9 @@ def _link_stages(work: Struct, job: Job) -> tuple[Callable[..., Any], Callable[.
     if has_levels:
         work.settle_levels = work.link(categories.settle_levels, **reads)
         if not random:
-            work.order_levels = work.link(categories.order_levels, regression=regression, limited=limited)
+            work.order_levels = work.link(
+                categories.order_levels, regression=regression, limited=limited
+            )
     describes = {"regression": regression, "absolute": absolute}
     if job.is_monotonic:
         work.pass_bounds = work.link(leaves.pass_bounds, **describes)
@@ -214,7 +218,9 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     add("node_impurity node_weights", n_nodes, _FLOAT, absolute)
     add("node_value", 2 * n, _FLOAT, absolute)
     add("node_subset", 2 * n_nodes, _INT, levels)
-    add("listed", n * n.bit_length() // 2, _INT, levels)  # A row is on the smaller side log2 n times.
+    add(
+        "listed", n * n.bit_length() // 2, _INT, levels
+    )  # A row is on the smaller side log2 n times.
     add("open_nodes splits", n_rows, _INT)
     add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
     add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)

@@ -113,7 +113,9 @@ class Classifying(ClassifierMixin):
         counts = [len(labels) for labels in classes]
         self.n_classes_ = np.array(counts) if len(classes) > 1 else counts[0]
         given, columns = weights if self._balances_by_weight else None, codes.reshape(n_rows, -1).T
-        for rule, labels, column in zip(self._class_rules(len(classes)), classes, columns, strict=True):
+        for rule, labels, column in zip(
+            self._class_rules(len(classes)), classes, columns, strict=True
+        ):
             if rule is not None:
                 factors = class_weights(rule, labels, column, given).take(column)
                 weights = factors if weights is None else weights * factors
@@ -138,7 +140,9 @@ class Classifying(ClassifierMixin):
         codes = self._model.predict(X, self._threads)
         if codes.ndim == 1:
             return self.classes_.take(codes)
-        return np.column_stack([c.take(column) for c, column in zip(self.classes_, codes.T, strict=True)])
+        return np.column_stack(
+            [c.take(column) for c, column in zip(self.classes_, codes.T, strict=True)]
+        )
 
     def _predict_proba(self, X: ArrayLike) -> Any:
         X = self._check_query(X)

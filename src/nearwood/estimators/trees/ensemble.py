@@ -120,7 +120,9 @@ class Ensemble(TreeModel):
         means = forest.predict_out_of_bag(X, self._threads)
         scored = ~np.isnan(means[:, 0])
         if not scored.all():
-            message = "Some inputs do not have OOB scores, as every tree drew them. Grow more trees."
+            message = (
+                "Some inputs do not have OOB scores, as every tree drew them. Grow more trees."
+            )
             warnings.warn(message, stacklevel=3)
         score = self.oob_score if callable(self.oob_score) else accuracy if forest.n_classes else r2
         predicted = forest.decide(means[scored])

@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
 from nearwood.algorithms import trees
@@ -34,7 +36,9 @@ class SingleTree(TreeModel):
         settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
         self.max_features_ = settings.count_features(table.shape[1])
         self._keep(
-            trees.fit(table, targets, settings, weights=weights, n_levels=levels, threads=self._threads)
+            trees.fit(
+                table, targets, settings, weights=weights, n_levels=levels, threads=self._threads
+            )
         )
         return self
 
@@ -49,6 +53,14 @@ class SingleTree(TreeModel):
     def decision_path(self, X: ArrayLike, check_input: bool = True) -> Any:
         """A sparse matrix, rows by nodes, of the nodes that each row passes."""
         return paths_to(self.tree_.nodes, self.apply(X))
+
+    def cost_complexity_pruning_path(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None
+    ) -> Bunch:
+        """The `ccp_alphas` at which the full tree shrinks, and its leaves' `impurities` at each."""
+        full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        alphas, impurities = trees.pruning_path(full._model.nodes())
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
 
     @cached_property
     def tree_(self) -> TreeStructure:
