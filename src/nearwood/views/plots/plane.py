@@ -116,6 +116,7 @@ def label_numbers(axis: Any) -> None:
 def label_shares(axis: Any) -> None:
     """Ticks as percentages."""
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.4g}%"))
+    axis.get_major_locator().set_params(nbins=7, steps=[1, 2, 5, 10])
 
 
 def choose_dimensions(sample: Sample, columns: Columns, counts: Sequence[int]) -> list[Dimension]:

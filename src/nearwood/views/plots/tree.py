@@ -93,7 +93,7 @@ def _describe_rows(box: Box, classes: Sequence[str], impurity: str) -> list[str]
     details = [f"{counted(box.n_rows, 'row')}, {impurity} {amount}"]
     if len(details[0]) > _LETTERS + 2:
         details = details[0].split(", ")
-    ranked = sorted((-share, code) for code, share in enumerate(box.shares) if share > 0)
+    ranked = sorted((-round(share, 12), code) for code, share in enumerate(box.shares) if share > 0)
     counts = [-share * box.n_rows for share, _ in ranked]
     # Under weights or a bootstrap, a share is not a number of rows.
     are_rows = all(abs(count - round(count)) < 1e-3 for count in counts)
