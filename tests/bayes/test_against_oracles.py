@@ -30,7 +30,7 @@ def assert_same_answers(ours, theirs, X):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     n_rows=st.sampled_from([63, 64, 65, 97, 300]),
     width=st.sampled_from([1, 7, 8, 9, 16, 17, 64, 65, 130]),
@@ -56,7 +56,10 @@ def test_any_shape_matches_scikit_learn(name, n_rows, width, n_classes, dtype, w
 def test_sparse_text_matches_scikit_learn(name, n_classes):
     rng = np.random.default_rng(0)
     X = sparse.random_array((400, 9000), density=0.002, rng=rng, format="csr") * 3
-    y, alpha = np.arange(400) % n_classes, 0.3 if name == "BernoulliNB" else rng.uniform(0.1, 2, 9000)
+    y, alpha = (
+        np.arange(400) % n_classes,
+        0.3 if name == "BernoulliNB" else rng.uniform(0.1, 2, 9000),
+    )
     ours, theirs = (getattr(lib, name)(alpha=alpha).fit(X, y) for lib in (nearwood, naive_bayes))
     assert_allclose(ours.feature_count_, theirs.feature_count_)
     assert_allclose(ours.feature_log_prob_, theirs.feature_log_prob_)

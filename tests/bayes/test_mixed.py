@@ -51,7 +51,8 @@ def test_it_is_the_product_of_the_plain_models():
 
 
 @pytest.mark.parametrize(
-    ("column", "gap"), [("town", None), ("town", "Oslo"), ("age", np.nan), ("member", None)]
+    ("column", "gap"),
+    [("town", None), ("town", "Oslo"), ("age", np.nan), ("member", None), ("member", -0.5)],
 )
 def test_a_missing_or_new_cell_is_skipped(column, gap):
     rest = PEOPLE.drop(columns=column)
@@ -154,7 +155,8 @@ def test_unlike_models_and_rows_are_refused():
 
 
 @pytest.mark.parametrize(
-    "name", ["GaussianNB", "MultinomialNB", "ComplementNB", "BernoulliNB", "CategoricalNB", "MixedNB"]
+    "name",
+    ["GaussianNB", "MultinomialNB", "ComplementNB", "BernoulliNB", "CategoricalNB", "MixedNB"],
 )
 def test_a_saved_model_predicts_and_goes_on_learning(name, tmp_path):
     X = PEOPLE if name == "MixedNB" else TABLE

@@ -67,7 +67,7 @@ def objective(model, X, y):
 def assert_minimal(problem, X, y, slack=1e-4, **changes):
     ours = make(problem, **changes).fit(X, y)
     X = sparse.csr_matrix(X.toarray()) if sparse.issparse(X) else X
-    theirs = make(problem, svm, tol=1e-7, max_iter=5000, **changes).fit(X, y)
+    theirs = make(problem, svm, tol=1e-7, max_iter=10**5, **changes).fit(X, y)
     assert objective(ours, X, y) <= objective(theirs, X, y) * (1 + slack)
     return ours, theirs
 

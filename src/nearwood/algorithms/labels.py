@@ -78,10 +78,10 @@ def _number_distinct(words: NDArray, slots: NDArray, firsts: NDArray, codes: NDA
             digest = digest * 1_000_003 + label[j]
         slot = (digest * _MIXER >> 64 - _HASH_BITS) & len(slots) - 1
         while slots[slot] >= 0:
-            known, difference = at(words, firsts[slots[slot]] * width), 0
+            known, differs = at(words, firsts[slots[slot]] * width), False
             for j in range(width):
-                difference |= np.int64(known[j] ^ label[j])
-            if difference == 0:
+                differs |= known[j] != label[j]
+            if not differs:
                 break
             slot = (slot + 1) & len(slots) - 1
         if slots[slot] < 0:
@@ -97,16 +97,12 @@ def class_totals(
     codes: NDArray[np.int32], n_classes: int, weights: NDArray[np.float64] | None = None
 ) -> NDArray[np.float64]:
     """The weight of each class's rows. It also proves that every code is in range."""
-    if weights is None:
-        totals = np.zeros(n_classes * _TALLIES)
-        sound = _tally(codes, totals)
-        totals = totals[:n_classes]
-    else:
-        sound = codes.min() >= 0 and codes.max() < n_classes
-        totals = np.bincount(codes, weights, n_classes) if sound else weights
-    if not sound:
+    tallies = np.zeros(n_classes * _TALLIES)
+    if not _tally(codes, tallies):
         raise InputError(f"y must hold class codes from 0 to {n_classes - 1}.")
-    return totals
+    if weights is not None:
+        tallies[:n_classes] = np.bincount(codes, weights, n_classes)
+    return tallies[:n_classes]
 
 
 @kernel

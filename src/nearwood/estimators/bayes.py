@@ -15,6 +15,7 @@ from nearwood.algorithms.matrices import Matrix
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.base import Estimator
 from nearwood.estimators.parameters import ARRAY, FLAG, JOBS, NONE, Rule, real, whole
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_features, check_labels, check_weights
 from nearwood.runtime.threads import thread_count
 
@@ -30,6 +31,7 @@ class BaseNB(ClassifierMixin, Estimator):
     _takes_sparse = False
     n_jobs: int | None
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from these rows alone."""
         self._check_parameters()
@@ -41,6 +43,7 @@ class BaseNB(ClassifierMixin, Estimator):
         self.classes_ = classes
         return self
 
+    @undone_on_failure
     def partial_fit(
         self,
         X: ArrayLike,
@@ -253,7 +256,7 @@ class _DiscreteNB(BaseNB):
             warnings.warn(
                 f"alpha too small will result in numeric errors, setting alpha = {_LEAST_ALPHA:.1e}"
                 ". With force_alpha=True any alpha, even 0, is used as it is.",
-                stacklevel=5,
+                stacklevel=6,
             )
             alpha = np.maximum(alpha, _LEAST_ALPHA)
         return alpha if alpha.ndim else float(alpha)

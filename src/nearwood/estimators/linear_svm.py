@@ -29,6 +29,7 @@ from nearwood.estimators.parameters import (
     real,
     whole,
 )
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import (
     check_features,
     check_labels,
@@ -82,16 +83,16 @@ class _LinearSVM(Estimator):
             verbose=bool(self.verbose),
         )
         self._keep(linear.fit(X, y, settings, **rows, threads=thread_count(self.n_jobs)))
-        vars(self).pop("_sparsified", None)
+        self._sparsified = False
 
     def _warn_unless_converged(self) -> None:
         if not self._model.converged:
             warnings.warn(
                 f"{type(self).__name__} stopped short of its minimum after {self.n_iter_} "
-                "iterations. Raise max_iter or tol, lower C, or scale the columns. (In scikit-learn: "
-                "Liblinear failed to converge, increase the number of iterations.)",
+                "iterations. Raise max_iter or tol, lower C, or scale the columns. (scikit-learn "
+                "says: Liblinear failed to converge, increase the number of iterations.)",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _ask(self, method: Any, X: Any) -> NDArray[Any]:
@@ -219,6 +220,7 @@ class LinearSVC(ClassifierMixin, _LinearSVM):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the boundaries."""
         self._check_parameters()
@@ -314,6 +316,7 @@ class LinearSVR(RegressorMixin, _LinearSVM):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the line."""
         self._check_parameters()

@@ -1,6 +1,5 @@
 """Naive Bayes for a table whose columns are of different kinds."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -63,6 +62,8 @@ class MixedNB(BaseNB):
         "priors": NONE | ARRAY,
     }
 
+    kinds_: NDArray[np.str_]
+
     def __init__(
         self,
         *,
@@ -87,11 +88,13 @@ class MixedNB(BaseNB):
         return bayes.Settings("mixed", float(self.alpha), float(self.var_smoothing), priors)
 
     def _read(self, X: Any, fitting: bool = False) -> tuple[Matrix, dict[str, Any]]:
-        return _part_with_counts(check_features(self, X, categories=True), self._is_count)
-
-    @cached_property
-    def _is_count(self) -> NDArray[np.bool_]:
-        return self.kinds_ == "count"
+        table: Any = check_features(self, X, categories=True)
+        is_yes_no = self.kinds_ == "yes/no"
+        cells = table[:, is_yes_no]
+        if (is_new := (cells != 0) & (cells != 1) & np.isfinite(cells)).any():
+            table = table.copy()
+            table[:, is_yes_no] = np.where(is_new, np.nan, cells)
+        return _part_with_counts(table, self.kinds_ == "count")
 
     def _read_training_rows(self, X: Any, first: bool) -> tuple[Matrix, dict[str, Any]]:
         if not first and "_layout" in vars(self) and is_frame(X):
@@ -165,8 +168,8 @@ def _with_new_levels(layout: FrameLayout, frame: Any) -> FrameLayout:
     found = find_layout(frame)
     if found is None or len(found.levels) != len(layout.levels):
         return layout
-    pairs = zip(layout.levels, found.levels, strict=True)
-    # A column with no values at all has the one level "".
-    return FrameLayout(
-        tuple(old and tuple(dict.fromkeys(old + (new if new and new != ("",) else ()))) for old, new in pairs)
-    )
+    levels = []
+    for old, new in zip(layout.levels, found.levels, strict=True):
+        added = () if new is None or new == ("",) else new  # An empty column has the one level "".
+        levels.append(old and tuple(dict.fromkeys(old + added)))
+    return FrameLayout(tuple(levels))

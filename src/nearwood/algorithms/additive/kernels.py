@@ -141,7 +141,13 @@ def class_lanes(n_classes: int) -> int:
 
 @inlined
 def _deposit(
-    total: Lanes, lanes: int, scores: Memory, row: int, first_class: int, n_classes: int, fresh: bool
+    total: Lanes,
+    lanes: int,
+    scores: Memory,
+    row: int,
+    first_class: int,
+    n_classes: int,
+    fresh: bool,
 ) -> None:
     """Move one row's totals for a run of classes to their places in the block."""
     place = row & TILE_ROWS - 1

@@ -108,7 +108,9 @@ class Lookup:
 
     def add(self, X: Dense, room: Table, scores: Table, fresh: bool, start: int, stop: int) -> None:
         model = self._borders, self._lines, len(self._table), self._gap
-        kernels.lookup_kernel(kernels.class_lanes(len(self._table)))(X, *model, scores, fresh, start, stop)
+        kernels.lookup_kernel(kernels.class_lanes(len(self._table)))(
+            X, *model, scores, fresh, start, stop
+        )
 
     def parts(self, row: Table) -> Table:
         known = row < np.diff(self._borders)
@@ -118,7 +120,7 @@ class Lookup:
 
 
 def _row_offsets(width: int) -> NDArray[np.int64]:
-    return np.arange(0, kernels.TURNED * width, width, np.int64)
+    return np.arange(0, kernels.TURNED * width, width, dtype=np.int64)
 
 
 def _tiles(room: Table, X: Dense) -> tuple[NDArray[Any], Table]:

@@ -11,6 +11,8 @@ from nearwood.algorithms.bayes.settings import Settings
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, require_finite
 from nearwood.errors import InputError, ParameterError
 
+OVERFLOW = "X holds values so large that their sums overflow. Check the columns' units."
+
 
 class Inputs(NamedTuple):
     numbers: Dense | None
@@ -61,7 +63,7 @@ def refuse(
         if cells is not None and (cells < 0).any():
             name = f"{settings.kind.capitalize()}NB"
             raise InputError(f"Negative values in data passed to {name} (input X). {advice}")
-    raise InputError("X holds values so large that their sums overflow. Check the columns' units.")
+    raise InputError(OVERFLOW)
 
 
 def require_settings(settings: Settings, n_classes: int, n_words: int) -> None:
@@ -82,7 +84,7 @@ def require_settings(settings: Settings, n_classes: int, n_words: int) -> None:
     if priors is not None:
         if priors.shape != (n_classes,):
             raise ParameterError(
-                f"Number of priors must match number of classes. Give {n_classes}, not {priors.size}."
+                f"Number of priors must match number of classes. Give {n_classes} of them."
             )
         if not (np.all(priors >= 0) and 0 < priors.sum() < np.inf):
             raise ParameterError(f"Priors must be non-negative, finite and not all 0: {priors}.")

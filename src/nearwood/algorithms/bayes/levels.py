@@ -70,7 +70,7 @@ def levels_in(X: Dense, threads: int) -> NDArray[np.float64]:
         _raise_to_highest(X, highest, start, stop)
         return highest[: X.shape[1]]
 
-    block_rows = summing_rows(*X.shape, X.shape[1])
+    block_rows = summing_rows(len(X), X.shape[1], X.shape[1])
     found = run_in_blocks(search, n_rows=len(X), block_rows=block_rows, threads=threads)
     return np.floor(reduce(np.maximum, found)) + 1
 

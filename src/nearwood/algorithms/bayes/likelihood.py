@@ -81,6 +81,6 @@ def join(pieces: list[Piece], log_prior: Table) -> Likelihood:
     orders = {i: piece.orders for i, piece in enumerate(pieces) if piece.orders}
     if not orders:
         return Likelihood(pieces, Scorer(terms, bias))
-    order_bias = sum((factor.bias for factor in orders.values()), np.zeros(len(bias)))
+    order_bias = np.zeros(len(bias)) + sum(factor.bias for factor in orders.values())
     order_scorer = Scorer([factor.term for factor in orders.values()], order_bias)
     return Likelihood(pieces, LimitScorer(terms, bias, order_scorer, list(orders)))

@@ -100,12 +100,13 @@ class NaiveBayes(Record):
         alike = len(self.class_totals) == len(other.class_totals) and self._widths == other._widths
         if not (alike and np.array_equal(self.is_category, other.is_category)):  # type: ignore[arg-type]
             raise InputError("Only models with the same classes and columns can be merged.")
+        counts: list[Any] = [self.word_counts, other.word_counts]
         return replace(
             self.with_settings(other.settings),
             class_totals=self.class_totals + other.class_totals,
             moments=self.moments and other.moments and self.moments.merged(other.moments),
             levels=self.levels and other.levels and self.levels.merged(other.levels),
-            word_counts=None if self.word_counts is None else self.word_counts + other.word_counts,
+            word_counts=None if counts[0] is None else sum(counts),
         )
 
     @property
@@ -193,7 +194,7 @@ class NaiveBayes(Record):
             fits = kind != "mixed" and 0 < widths[only] == sum(widths)
         else:
             require_shape("the kinds of columns", self.is_category, widths[0] + widths[1])
-            fits = kind == "mixed" and self.is_category.sum() == widths[1] and sum(widths)
+            fits = kind == "mixed" and self.is_category.sum() == widths[1] and sum(widths) > 0
         require(fits, "a naive Bayes model has the wrong pieces")
         try:
             require_settings(self.settings, n_classes, widths[2])
@@ -202,11 +203,8 @@ class NaiveBayes(Record):
 
     def _check_tables(self) -> tuple[int, int, int]:
         counts = self.word_counts
-        for table in (
-            self.moments and self.moments.means,
-            self.levels and self.levels.counts,
-            counts,
-        ):
+        means = self.moments.means if self.moments else None
+        for table in (means, self.levels.counts if self.levels else None, counts):
             if table is not None:
                 require_shape("a table of sums", table, len(self.class_totals), None)
         sound = counts is None or (counts.size and counts.min() >= 0 and counts.max() < np.inf)

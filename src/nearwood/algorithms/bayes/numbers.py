@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.additive.rows import AHEAD, LANES, load_cells, summing_rows
+from nearwood.algorithms.bayes.inputs import OVERFLOW
 from nearwood.algorithms.bayes.settings import DEFAULT_VAR_SMOOTHING
 from nearwood.algorithms.matrices import Dense
 from nearwood.algorithms.records import Record, require, require_shape
+from nearwood.errors import InputError
 from nearwood.runtime.buffers import aligned_zeros, round_up
 from nearwood.runtime.jit import Compiled, inlined, kernel
 from nearwood.runtime.simd import at, fma, load, pointer, prefetch, splat, store, where
@@ -62,6 +64,8 @@ class Moments(Record):
         cap = _SMOOTHING_CAP if var_smoothing <= DEFAULT_VAR_SMOOTHING else math.inf
         moments, pooled = (self.totals, self.means, self.variances), np.zeros((3, width))
         epsilon = _smooth(*moments, float(var_smoothing), cap, pooled, table, heights, variances)
+        if not epsilon < math.inf:
+            raise InputError(OVERFLOW)
         return Curves(table, heights, variances, epsilon)
 
     def check(self) -> None:

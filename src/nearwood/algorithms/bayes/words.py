@@ -13,9 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.additive.rows import AHEAD, LANES, load_cells, summing_rows
+from nearwood.algorithms.bayes.inputs import OVERFLOW
 from nearwood.algorithms.bayes.settings import Settings
 from nearwood.algorithms.bayes.shares import LogShares, Table, log_shares
 from nearwood.algorithms.matrices import Matrix, SparseRows
+from nearwood.errors import InputError
 from nearwood.runtime.buffers import aligned_zeros, round_up
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import (
@@ -52,6 +54,8 @@ class WordSmoother:
         alpha = settings.alpha
         if settings.kind != "bernoulli":
             sums = counts.sum(axis=1, keepdims=True)
+            if not sums.sum() < math.inf:
+                raise InputError(OVERFLOW)
             added = alpha.sum() if isinstance(alpha, np.ndarray) else alpha * counts.shape[1]
             self._totals = (sums.sum() - sums if settings.kind == "complement" else sums) + added
         self.is_scaled = settings.kind == "complement" and settings.norm
@@ -106,8 +110,8 @@ def count_words(
 
     block_rows = summing_rows(n_rows, width, n_classes * width)
     found = run_in_blocks(count_block, n_rows=n_rows, block_rows=block_rows, threads=threads)
-    sound, tables = zip(*found, strict=True)
-    return np.ascontiguousarray(reduce(np.add, tables)) if all(sound) else None
+    verdicts, tables = zip(*found, strict=True)
+    return np.ascontiguousarray(reduce(np.add, tables)) if all(verdicts) else None
 
 
 @kernel

@@ -28,7 +28,9 @@ def gram_of(rows: Rows, chosen: NDArray[np.int64], weights: Vector, threads: int
     def block(start: int, stop: int) -> Vector:
         gram = np.zeros((size, size))
         if size <= _WIDEST_BY_ROW:
-            _outer_products(rows.is_sparse)(rows, chosen, weights, np.empty(size), gram, start, stop)
+            _outer_products(rows.is_sparse)(
+                rows, chosen, weights, np.empty(size), gram, start, stop
+            )
             return gram
         for first, last in blocks(stop - start, max(512, _GATHERED_CELLS // size)):
             check_interrupt()
@@ -39,7 +41,8 @@ def gram_of(rows: Rows, chosen: NDArray[np.int64], weights: Vector, threads: int
                     change(gram, dense.T @ dense, out=gram)
         return gram
 
-    block_rows = max(_GRAM_BLOCK_WORK // size**2, 2 * size, -(-len(chosen) // 16))
+    most_blocks = 16 if size <= 1024 else 4  # Each has a matrix of its own.
+    block_rows = max(_GRAM_BLOCK_WORK // size**2, 2 * size, -(-len(chosen) // most_blocks))
     parts = run_in_blocks(block, n_rows=len(chosen), block_rows=block_rows, threads=threads)
     return reduce(np.add, parts) if parts else np.zeros((size, size))
 
@@ -63,7 +66,13 @@ def _outer_products(is_sparse: bool) -> Compiled:
 
     @kernel
     def add_outer_products(
-        matrix: Rows, chosen: NDArray, weights: NDArray, x: NDArray, gram: NDArray, start: int, stop: int
+        matrix: Rows,
+        chosen: NDArray,
+        weights: NDArray,
+        x: NDArray,
+        gram: NDArray,
+        start: int,
+        stop: int,
     ) -> None:
         rows, size = pointers(matrix), len(x)
         for k in range(start, stop):

@@ -54,7 +54,9 @@ class _JoinedDescent:
         self._run = _visitor(rows.is_sparse)
 
     def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
-        return self._run(*self._facts, self.blame, self.w, self._room, order, moving, reach[0], sums)
+        return self._run(
+            *self._facts, self.blame, self.w, self._room, order, moving, reach[0], sums
+        )
 
     def penalty_and_gap(self) -> tuple[Vector, float]:
         return np.array([np.vdot(self.w, self.w) / 2]), 0.0
@@ -112,7 +114,11 @@ def _visitor(is_sparse: bool) -> Compiled:
         sums: NDArray,
     ) -> int:
         rows, n_classes, n_kept = pointers(matrix), blames.shape[1], 0
-        threats, wanted, changes = pointer(room), at(room, room.shape[1]), at(room, 2 * room.shape[1])
+        threats, wanted, changes = (
+            pointer(room),
+            at(room, room.shape[1]),
+            at(room, 2 * room.shape[1]),
+        )
         for k in range(len(order)):
             fetch(rows, np.int64(order[min(k + 2, len(order) - 1)]))
             i = np.int64(order[k])
@@ -167,10 +173,10 @@ class _JoinedSprings:
             self._costs @ (worst - np.einsum("ic,ic->i", shares, self._threats))
             for shares in (self._own, self._blame)
         )
-        return newton.Assessment(loss, gap, np.count_nonzero((before > 0) != (self._blame > 0)))
+        return newton.Assessment(loss, gap, int(np.sum((before > 0) != (self._blame > 0))))
 
     def force(self) -> Vector:
-        forces = ((self._own - self._blame).T * self._costs).copy()
+        forces = list(((self._own - self._blame).T * self._costs).copy())
         return np.concatenate(each(lambda part: self._rows.combine(part, 1), forces, self._threads))
 
     def solve(self, gradient: Vector) -> Vector:
@@ -190,7 +196,7 @@ class _JoinedSprings:
         return solve_system(hessian, -gradient)
 
     def aim(self, direction: Vector) -> None:
-        lines = direction.reshape(-1, self._rows.size)
+        lines = list(direction.reshape(-1, self._rows.size))
         rates = each(lambda line: self._rows.scores(line, 1), lines, self._threads)
         self._rates = np.column_stack(rates)[: self._rows.n_rows]
 

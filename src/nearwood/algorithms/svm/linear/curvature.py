@@ -53,7 +53,7 @@ class Gram:
 
 
 class ConjugateGradients:
-    """Solves roughly, with passes over the elastic rows alone, for too many columns for a matrix."""
+    """Solves roughly, by passes over the elastic rows alone, where a matrix would be too large."""
 
     is_exact = False
 
@@ -62,7 +62,7 @@ class ConjugateGradients:
 
     def solve(self, elastic: Vector, stiffness: float, right: Vector) -> Vector:
         factors, threads = stiffness * elastic, self._threads
-        # A hundredth of the diagonal evens out the units, yet keeps the many eigenvalues of 1 close.
+        # A hundredth of the diagonal evens out units, yet keeps the many eigenvalues of 1 close.
         scales = 1 / (1 + 0.01 * self._squares.combine(factors, threads))
         solution, residual = np.zeros_like(right), right.copy()
         direction = scales * residual

@@ -115,7 +115,9 @@ def _forecast(history: list[tuple[float, float]]) -> float:
     if not earlier:
         return now
     then, before = earlier[len(earlier) // 2]
-    return now + (now - then) * np.log(excess) / np.log(before / excess) if before > excess else np.inf
+    return (
+        now + (now - then) * np.log(excess) / np.log(before / excess) if before > excess else np.inf
+    )
 
 
 def descend(
@@ -208,7 +210,10 @@ def _visitor(is_sparse: bool, lanes: int) -> Compiled:
             target, cost = splat(fact[3 * i], lanes), splat(fact[3 * i + 1], lanes)
             if loss.one_sided:
                 chosen = target == positive
-                target, cost = where(chosen, 1.0, splat(-1.0, lanes)), where(chosen, cost * boost, cost)
+                target, cost = (
+                    where(chosen, 1.0, splat(-1.0, lanes)),
+                    where(chosen, cost * boost, cost),
+                )
             old, own = load(pulls, i * lanes, lanes), cost * fact[3 * i + 2]
             stiffness = 1.0 / (own + (0.5 if loss.squared else 1e-150))
             residual = target - dot(rows, i, pointer(w))

@@ -41,7 +41,9 @@ def solve_all(
     return each(solve, problems, threads)
 
 
-def _follow_path(task: Task, problem: Problem, columns: SparseRows | None, threads: int) -> Solution:
+def _follow_path(
+    task: Task, problem: Problem, columns: SparseRows | None, threads: int
+) -> Solution:
     """Go straight for the minimum. If that is slow, as it is with large units, come by way of the
     minima for a growing C, each of which is near the last.
     """
@@ -109,7 +111,7 @@ def _columns_of(rows: Rows) -> SparseRows:
 def _step_with_columns(columns: SparseRows, weights: Vector, force: Vector, w: Vector) -> Vector:
     """Only the columns that are in use, or whose force could bring them in, take part."""
     used, goal = np.flatnonzero((w != 0) | (np.abs(force) > 1)), w.copy()
-    values, rows = np.empty_like(columns.values), np.empty_like(columns.columns)
+    values, rows = np.empty(len(columns.values)), np.empty_like(columns.columns)
     starts, source = np.zeros(len(used) + 1, np.int64), Rows.of(columns, 0.0)
     _keep_elastic(source, used, np.sqrt(weights), values, rows, starts)
     part = SparseRows(values[: starts[-1]], rows[: starts[-1]], starts, columns.n_columns)

@@ -2,11 +2,11 @@
 
 A row's residual is r = target - score. Its excess is how far |r| goes beyond epsilon; for a class,
 whose target is 1 or -1, only a residual of the target's sign counts. The loss is the excess or its
-square. At the minimum, w = sum_i cost_i * pull_i * x_i, where a row's pull is the slope of its loss.
+square. At the minimum w = sum_i cost_i * pull_i * x_i, where a pull is the slope of a row's loss.
 Any pulls within the slope's limits give a lower bound on the objective, and so a duality gap.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Task(NamedTuple):
         slack = 1 if self.loss.squared else 10 if self.loss.one_sided else 100
         return self._replace(tolerance=slack * self.tolerance)
 
-    def allowed_gap(self, objective: float | Vector, first_loss: float | Vector) -> float | Vector:
+    def allowed_gap(self, objective: float | Vector, first_loss: float | Vector) -> Any:
         """The tolerance, plus what rounding alone may leave of the loss at w = 0."""
         return self.tolerance * objective + _ROUNDING * first_loss
 

@@ -100,7 +100,7 @@ def minimise(task: Task, springs: Springs, w: Vector, n_done: int = 0) -> Soluti
         direction = springs.solve(gradient)
         step, gain = 0.0, -gradient.dot(direction)
         if not math.isfinite(gain):
-            return Solution(w, iteration, False)
+            return Solution(w * np.nan, iteration, False)  # The sums have overflowed.
         # In large units, rounding keeps the gradient long even at the minimum. But a whole step
         # that takes no row to another piece has landed on it.
         landed = n_crossed == 0 and abs(last.step - 1) < 0.01

@@ -1,7 +1,7 @@
 """Rows with a last, constant column for the intercept, and the two things that solvers do to one.
 
 `dot` gives a row's scores and `add` adds a multiple of the row to w. Both work on vectors with a
-lane for each of the problems that share the pass, so that a solver is written once for every layout.
+lane for each of the problems that share the pass, so a solver is written once for every layout.
 """
 
 from functools import cache, reduce
@@ -55,7 +55,8 @@ class Rows(NamedTuple):
             arrays = X.reshape(-1), np.empty(0, np.int32), np.empty(0, np.int64)
         size = round_up(X.shape[1] + 1, LANES)
         row_cells = len(arrays[0]) // max(len(X), 1) * (4 if isinstance(X, SparseRows) else 1)
-        return cls(*arrays, *X.shape, constant, size, summing_rows(len(X), row_cells, size // 8))
+        block_rows = summing_rows(len(X), row_cells, size // 8)
+        return cls(*arrays, len(X), X.shape[1], constant, size, block_rows)
 
     @property
     def is_sparse(self) -> bool:
@@ -82,7 +83,9 @@ class Rows(NamedTuple):
             combine(self, factors, w, total, start, stop)
             return total
 
-        parts = run_in_blocks(block, n_rows=self.n_rows, block_rows=self.block_rows, threads=threads)
+        parts = run_in_blocks(
+            block, n_rows=self.n_rows, block_rows=self.block_rows, threads=threads
+        )
         return reduce(np.add, parts)
 
     def gather(self, chosen: NDArray[np.int64], factors: Vector) -> Vector:
@@ -98,7 +101,9 @@ class Rows(NamedTuple):
     def squared_lengths(self) -> Vector:
         """Of each row, without the constant."""
         if self.is_sparse:
-            return self._replace(constant=0.0).squared().scores(np.ones(self.size), 1)[: self.n_rows]
+            return (
+                self._replace(constant=0.0).squared().scores(np.ones(self.size), 1)[: self.n_rows]
+            )
         X = self.values.reshape(self.n_rows, self.width)
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
 
@@ -133,7 +138,11 @@ def _dot_dense(rows: Rows, i: int, w: Memory) -> Lanes:
 
 @inlined
 def _add_dense(rows: Rows, i: int, factors: Lanes, w: Memory) -> None:
-    cells, whole, factor = at(rows.values, i * rows.width), rows.width & -LANES, get_lane(factors, 0)
+    cells, whole, factor = (
+        at(rows.values, i * rows.width),
+        rows.width & -LANES,
+        get_lane(factors, 0),
+    )
     prefetch(cells, AHEAD)
     for j in range(0, whole, LANES):
         prefetch(cells, j + LANES + AHEAD)
@@ -214,7 +223,9 @@ def _passes(is_sparse: bool) -> _Passes:
         for i in range(start, stop):
             if pointer(factors)[i] != 0:
                 factor = load(factors, i, 1)
-                add(rows, i, factor * dot(rows, i, pointer(w)) if len(w) else factor, pointer(total))
+                add(
+                    rows, i, factor * dot(rows, i, pointer(w)) if len(w) else factor, pointer(total)
+                )
 
     @kernel
     def gather(matrix: Rows, chosen: NDArray, factors: NDArray, out: NDArray) -> None:
