@@ -20,6 +20,7 @@ COMMANDS = {
     "train": "Compare the five model families on a table, and save the best.",
     "predict": "Answer for each row of a file with a saved model.",
     "plot": "Draw a table or a saved model, as PNG or SVG.",
+    "play": "Draw points in the browser, and watch the five models learn.",
     "warmup": "Compile for this processor now, so that no later run waits.",
 }
 
