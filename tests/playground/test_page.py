@@ -87,7 +87,7 @@ def test_a_click_changes_the_regions_of_all_five_models(play):
         play.page.mouse.click(*play.pixels(-2 + y / 4, y))
     assert "one class" in play.text("#tree .hint")
     play.page.get_by_role("button", name="B", exact=True).click()
-    play.page.mouse.click(*play.pixels(0, -2))
+    play.page.mouse.click(*play.pixels(2.5, -2))
     before = {model: play.regions(model) for model in MODELS}
     red, _, blue = play.colour(2.5, 2.5, "neighbors")
     assert blue > red
@@ -111,7 +111,7 @@ def test_a_larger_k_smooths_the_regions(play):
 
     ragged = border_after("K down", 4)
     assert "Overfitting" in play.text("#neighbors .remark")
-    assert border_after("K up", 14) < ragged / 2
+    assert border_after("K up", 14) < 0.6 * ragged
 
 
 def test_drag_erase_undo_and_redo_by_mouse(play):
@@ -187,6 +187,8 @@ def test_an_enlarged_panel_takes_clicks_at_its_new_size(play):
 
 def test_stepping_through_a_tree_and_a_bootstrap_sample(play):
     play = play()
+    play.page.locator("#growth").scroll_into_view_if_needed()
+    play.page.wait_for_selector("#story p")
     assert "petal length ≤ 2.45?" in play.text("#story")
     play.page.click("#forward")
     assert "holds 100 points" in play.text("#story")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nearwood.views.playground.marks import HIGHLIGHT, Mark, corners, mark
 from nearwood.views.playground.scene import Place, Scene, View
 
+
 class Diagram(NamedTuple):
     """One tree, by node. A leaf's branches are negative."""
 

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.svm import model as svm
 from nearwood.errors import InputError
-from nearwood.runtime.budget import OutOfTime, clock, time_limit
 from nearwood.views.playground.marks import HIGHLIGHT, Mark, mark
 from nearwood.views.playground.models.base import Control, Model, Reasons, Rows, Scale, Unfit
 from nearwood.views.playground.scene import Place
 from nearwood.workflow.guesses import counted
 
 _STEPS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
-_SECONDS = 1.0
+_MOST_ITERATIONS = 300_000  # Keeps the page lively when large units meet a linear kernel.
 _STRONGEST = 8
 _STUCK = "The solver could not settle. Tick “Scale the axes”, or lower C or gamma."
 
@@ -70,10 +69,10 @@ class Machine(Model):
             self.target_scale = Scale.of(y, self.scene.view.size(1))
             y = self.target_scale.apply(y)
         task: Any = self.scene.task
+        settings = svm.Settings(task, max_iterations=_MOST_ITERATIONS, **self.parameters())
         try:
-            with time_limit(clock() + _SECONDS):
-                self.fitted = svm.fit(X, y, svm.Settings(task, **self.parameters()))
-        except (OutOfTime, InputError):  # The second, when the kernel's values overflow.
+            self.fitted = svm.fit(X, y, settings)
+        except InputError:  # The kernel's values overflow.
             raise Unfit(_STUCK) from None
         if not self.fitted.converged:
             raise Unfit(_STUCK)
@@ -104,33 +103,33 @@ class Machine(Model):
         return [mark("area", np.vstack([upper, lower[::-1]]), opacity=0.1), rings]
 
     def reasons(self, star: Place) -> Reasons:
-        row, scene = self.row_at(star), self.scene
-        if scene.is_regression:
-            pulls, sentences = self.fitted.contributions(row), []
+        row, problem, sentences = self.row_at(star), 0, []
+        if self.scene.is_regression:
             star = star[0], float(self.answers(row)[0])
-        else:
+        else:  # Explain the machine that pits the winner against its closest rival.
             [code], [leads] = self._contest(row)
             problem = int(leads.argmin())
-            rival = sum(self._pairs[problem]) - code
-            pulls = self.fitted.contributions(row, problem)
-            where = "past the margin (1)" if leads[problem] >= 1 else "inside the margin (1)"
-            name = scene.classes[self.labels[rival]]
-            sentences = [f"Scores {leads[problem]:+.2f} against {name}: {where}."]
-        n_pulling = np.count_nonzero(
-            self.fitted.entries[1] == (0 if scene.is_regression else problem)
-        )
-        strongest = np.argsort(-np.abs(pulls))[: min(_STRONGEST, np.count_nonzero(pulls))]
+            rival = self.scene.classes[self.labels[sum(self._pairs[problem]) - code]]
+            where = "above 1, so outside" if leads[problem] >= 1 else "below 1, so inside"
+            sentences = [f"Scores {leads[problem]:+.2f} against {rival}: {where} the margin."]
+        _, problems, _ = self.fitted.entries
+        vectors = counted(int(np.sum(problems == problem)), "support vector")
         sentences.append(
-            f"That adds up the pulls of {counted(n_pulling, 'support vector')}, and a constant. "
-            "Thicker lines pull harder."
+            f"That adds up the pulls of {vectors}, and a constant. Thicker lines pull harder."
         )
-        shares = np.abs(pulls[strongest]) / np.abs(pulls).max(initial=1e-300)
-        lines = []
-        for point, share in zip(self.fitted.support[strongest], shares.tolist(), strict=True):
-            *place, label = scene.points[point]
-            label = HIGHLIGHT if scene.is_regression else label
-            lines.append(mark("line", [star, place], label, 0.5 + 3 * share))
-        return Reasons(sentences, lines)
+        return Reasons(sentences, self._pull_lines(star, self.fitted.contributions(row, problem)))
+
+    def _pull_lines(self, star: Place, pulls: Rows) -> list[Mark]:
+        lines, strengths = [], np.abs(pulls)
+        for vector in np.argsort(-strengths)[: min(_STRONGEST, np.count_nonzero(pulls))]:
+            x, y, label = self.scene.points[self.fitted.support[vector]]
+            width = 0.5 + 3 * strengths[vector] / strengths.max()
+            lines.append(
+                mark(
+                    "line", [star, (x, y)], HIGHLIGHT if self.scene.is_regression else label, width
+                )
+            )
+        return lines
 
     @property
     def _pairs(self) -> list[tuple[int, int]]:

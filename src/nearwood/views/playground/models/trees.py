@@ -16,7 +16,7 @@ from nearwood.workflow.guesses import counted
 _CLASSES_ONLY = {"task": ("classification",)}
 _DEPTHS = (*range(1, 13), None)
 _DEPTH_HELP = "The most questions that are asked about one place"
-_MOST_LEAVES_DRAWN = 25
+_MOST_LEAVES_DRAWN = 10
 
 
 class Trees(Model):
@@ -144,5 +144,8 @@ class Forest(Trees):
         ]
         shares, votes = self.answers(self.row_at(star))[0], [leaf.answer for leaf in leaves]
         are_whole = np.allclose(shares * len(votes), [votes.count(label) for label in self.labels])
-        sentence = f"The vote of {forest}." + " A mixed leaf splits its vote." * (not are_whole)
+        sentence = (
+            f"The vote of {forest}; the boxes are some of their leaves."
+            + " A mixed leaf splits its vote." * (not are_whole)
+        )
         return Reasons([sentence], marks, self.class_bars(shares), sorted(votes))

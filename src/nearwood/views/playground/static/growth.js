@@ -67,5 +67,12 @@ export function startGrowth() {
   find("#back").onclick = () => turnTo({ step: Math.max(1, shown.step - 1) });
   find("#forward").onclick = () => turnTo({ step: shown.step + 1 });
   find("#step").oninput = ({ target }) => turnTo({ step: target.valueAsNumber });
-  for (const name of ["data", "tree", "forest"]) on(name, refresh);
+  // Scoring every question is slow beside a fit, so it waits until someone is looking.
+  let isInSight = false;
+  const refreshIfSeen = () => isInSight && state.data && refresh();
+  new IntersectionObserver((sightings) => {
+    isInSight = sightings.at(-1).isIntersecting;
+    refreshIfSeen();
+  }).observe(find("#growth"));
+  for (const name of ["data", "tree", "forest"]) on(name, refreshIfSeen);
 }

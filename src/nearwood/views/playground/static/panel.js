@@ -5,7 +5,8 @@ import { buildControls } from "./controls.js";
 import { bar, element, find, glyph, paragraph } from "./dom.js";
 import { listenToKeys, listenToPointer } from "./editing.js";
 import { watchGrowth } from "./growth.js";
-import { paintRegions, Plot } from "./plot.js";
+import { Plot } from "./plot.js";
+import { decodeRegions } from "./regions.js";
 import { on, scene, state } from "./state.js";
 
 export class Panel {
@@ -69,7 +70,7 @@ export class Panel {
     const answer = await ask("panel", request);
     if (!answer) return;
     const { regions, marks, scores = [], remark = "", hint = "" } = answer;
-    this.fit = { view: request.view, marks, regions: regions && paintRegions(regions) };
+    this.fit = { view: request.view, marks, regions: regions && decodeRegions(regions) };
     this.part(".hint").textContent = hint;
     this.part(".copy").disabled = Boolean(hint);
     this.part(".scores").replaceChildren(

@@ -10,26 +10,6 @@ const STAR = Array.from({ length: 10 }, (_, i) => {
   return [radius * Math.sin(angle), radius * Math.cos(angle)];
 });
 
-/** An image of the regions. Each cell is a byte: 8 x certainty (0 to 31) + class. */
-export function paintRegions(encoded) {
-  const cells = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
-  const side = Math.sqrt(cells.length);
-  const image = new ImageData(side, side);
-  const colours = state.palette.map(({ colour }) =>
-    [1, 3, 5].map((start) => parseInt(colour.slice(start, start + 2), 16)),
-  );
-  cells.forEach((cell, i) => {
-    const label = cell & 7;
-    const differs = (j) => j < cells.length && (cells[j] & 7) !== label;
-    const isBorder = differs(i + side) || ((i + 1) % side > 0 && differs(i + 1));
-    image.data.set(isBorder ? [31, 41, 51] : colours[label], 4 * i);
-    image.data[4 * i + 3] = isBorder ? 140 : 16 + 1.7 * (cell >> 3);
-  });
-  const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
-  canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas;
-}
-
 /** A few round numbers between low and high. */
 function ticks(low, high, most) {
   const rough = (high - low) / most;
@@ -87,7 +67,7 @@ export class Plot {
     pen.beginPath();
     pen.rect(MARGIN, 0, this.width, this.height);
     pen.clip();
-    if (picture.regions) pen.drawImage(picture.regions, MARGIN, 0, this.width, this.height);
+    if (picture.regions) this.drawRegions(picture.regions);
     const marks = picture.marks ?? [];
     marks.filter(({ kind }) => kind === "area").forEach((mark) => this.drawMark(mark));
     this.drawPoints();
@@ -116,6 +96,14 @@ export class Plot {
     pen.rotate(-Math.PI / 2);
     label(view[2], view[3], height, axes[1], -4, -18);
     pen.restore();
+  }
+
+  drawRegions({ image, border }) {
+    const { pen, width, height } = this;
+    const placed = new Path2D();
+    placed.addPath(border, new DOMMatrix([width, 0, 0, height, MARGIN, 0]));
+    pen.drawImage(image, MARGIN, 0, width, height);
+    Object.assign(pen, { strokeStyle: SOFT, lineWidth: 1, lineCap: "round" }).stroke(placed);
   }
 
   /** A point's `count` is how often it is in a sample: none leaves it hollow, more enlarges it. */
