@@ -97,8 +97,8 @@ PRESETS = {
     ),
     "xor": Preset(
         "XOR",
-        "Neither axis tells anything alone. Naive Bayes is lost, and a tree's first question is "
-        "a blind guess.",
+        "Neither axis tells anything alone. Naive Bayes is lost, and a tree's first questions are "
+        "blind guesses: give it more depth.",
         _xor,
     ),
     "outlier": Preset(

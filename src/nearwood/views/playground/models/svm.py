@@ -14,7 +14,7 @@ from nearwood.views.playground.scene import Place
 from nearwood.workflow.guesses import counted
 
 _STEPS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
-_MOST_ITERATIONS = 300_000  # Keeps the page lively when large units meet a linear kernel.
+_MOST_ITERATIONS = 1_000_000  # Keeps the page lively when large units meet a linear kernel.
 _STRONGEST = 8
 _STUCK = "The solver could not settle. Tick “Scale the axes”, or lower C or gamma."
 
