@@ -93,9 +93,9 @@ def _dense_kernel(read: Callable[..., Lanes], add_term: Callable[..., Lanes]) ->
                     if column or not fresh:
                         total = load(scores, target, TILE_ROWS)
                     numbers = at(table, (column * n_classes + c) * depth)
-                    for place in range(0, n_columns * TILE_ROWS, TILE_ROWS):
-                        total = add_term(total, load(tile, place, TILE_ROWS), numbers)
-                        numbers = at(numbers, n_classes * depth)
+                    for j in range(n_columns):
+                        x = load(tile, j * TILE_ROWS, TILE_ROWS)
+                        total = add_term(total, x, at(numbers, j * n_classes * depth))
                     store(scores, target, total)
 
     return add_dense

@@ -106,7 +106,7 @@ class NaiveBayes(Record):
             class_totals=self.class_totals + other.class_totals,
             moments=self.moments and other.moments and self.moments.merged(other.moments),
             levels=self.levels and other.levels and self.levels.merged(other.levels),
-            word_counts=None if counts[0] is None else sum(counts),
+            word_counts=None if counts[0] is None else counts[0] + counts[1],
         )
 
     @property

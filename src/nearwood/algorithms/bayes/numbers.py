@@ -155,17 +155,17 @@ def _moments_kernel(skip_missing: bool) -> Compiled:
         start: int,
         stop: int,
     ) -> bool:
-        width, stride = X.shape[1], sums.shape[1] * 4 * LANES
+        width, n_groups, stride = X.shape[1], sums.shape[1], sums.shape[1] * 4 * LANES
         class_totals, label = at(by_class, len(sums)), pointer(y)
         _choose_origins(X, y, weights, sums, pointer(by_class), start, stop)
         for i in range(start, stop):
             weight = pointer(weights)[i] if len(weights) else 1.0
             c = label[i]
             class_totals[c] += weight
-            for j in range(0, width, LANES):
-                prefetch(X, i * width + j + AHEAD)
-                own = at(sums, c * stride + 4 * j)
-                cells = load_cells(X, i * width + j, X.size)
+            for group in range(n_groups):
+                prefetch(X, i * width + group * LANES + AHEAD)
+                own = at(sums, c * stride + group * 4 * LANES)
+                cells = load_cells(X, i * width + group * LANES, X.size)
                 x = cells - load(own, _ORIGIN * LANES, LANES)
                 if skip_missing:
                     present, total = cells == cells, load(own, _TOTAL * LANES, LANES)

@@ -43,6 +43,8 @@ class Gram:
     def _update(self, old: Vector, new: Vector) -> bool:
         """Add and remove rows, unless starting again is quicker or too many digits would cancel."""
         (changed,) = (old != new).nonzero()
+        if len(changed) == 0:
+            return True
         if len(changed) >= np.count_nonzero(new > 0):
             return False
         change = gram_of(self._rows, changed, new[changed] - old[changed], self._threads)

@@ -111,7 +111,8 @@ def _columns_of(rows: Rows) -> SparseRows:
 def _step_with_columns(columns: SparseRows, weights: Vector, force: Vector, w: Vector) -> Vector:
     """Only the columns that are in use, or whose force could bring them in, take part."""
     used, goal = np.flatnonzero((w != 0) | (np.abs(force) > 1)), w.copy()
-    values, rows = np.empty(len(columns.values)), np.empty_like(columns.columns)
+    values: Vector = np.empty(len(columns.values))
+    rows = np.empty_like(columns.columns)
     starts, source = np.zeros(len(used) + 1, np.int64), Rows.of(columns, 0.0)
     _keep_elastic(source, used, np.sqrt(weights), values, rows, starts)
     part = SparseRows(values[: starts[-1]], rows[: starts[-1]], starts, columns.n_columns)
