@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "Answer for each row of a file with a saved model.",
     "plot": "Draw a table or a saved model, as PNG or SVG.",
     "play": "Draw points in the browser, and watch the five models learn.",
+    "ask": "Ask the questions in a file of rules, one by one.",
     "warmup": "Compile for this processor now, so that no later run waits.",
 }
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def command(
     model: Path, file: str, out: Path | None, keep: tuple[str, ...], reading: "ReadOptions"
 ) -> None:
-    """Answer for each row of FILE ("-" is standard input) with a saved MODEL.
+    """Answer for each row of FILE ("-" is standard input) with a saved MODEL, or a .rules file.
 
     Columns are matched by name. The CSV has the ID column, `prediction`, and each class's
     probability or a 90% interval. If FILE has the target, the answers are also scored.
@@ -44,9 +44,13 @@ def command(
 
 
 def open_model(path: Path) -> "Model":
-    """The model in a file that `nearwood train` saved."""
-    from nearwood.storage.model_file import load
+    """The model in a file that `nearwood train` saved, or in a file of rules."""
+    from nearwood.storage.model_file import is_model_file, load
 
+    if path.suffix.lower() in (".rules", ".txt") and not is_model_file(path):
+        from nearwood.workflow.rules import read_rules
+
+        return read_rules(path)
     model = load(path)
     if not hasattr(model, "schema"):
         raise InputError(
