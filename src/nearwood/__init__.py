@@ -35,6 +35,7 @@ _HOMES = {
         "ExtraTreesClassifier",
         "ExtraTreesRegressor",
     ],
+    "workflow.rules": ["from_rules", "to_rules"],
     # Kernel machines
     "estimators.svm": ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"],
     # Linear machines and naive Bayes

@@ -19,6 +19,8 @@ HOMES = {
     # Trees and forests
     "forest": "algorithms.trees.forest.Forest",
     "bag": "algorithms.trees.sampling.Bag",
+    "forest_errors": "algorithms.trees.quantiles.Errors",
+    "rules": "workflow.rules.model.Rules",
     # Kernel machines
     "kernel_machine": "algorithms.svm.machine.Machine",
     "similarity": "algorithms.svm.similarity.Similarity",

@@ -15,8 +15,9 @@ from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.scores import accuracy, r2
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, share, whole
-from nearwood.estimators.trees.base import GROWTH_RULES, TreeModel
+from nearwood.estimators.trees.base import GROWTH_RULES
 from nearwood.estimators.trees.structure import paths_to
+from nearwood.estimators.trees.tools import Explaining, Permuting
 from nearwood.estimators.validation import fitted_levels
 from nearwood.runtime.progress import ProgressBar
 
@@ -31,7 +32,7 @@ FOREST_RULES = GROWTH_RULES | {
 }
 
 
-class Ensemble(TreeModel):
+class Ensemble(Explaining, Permuting):
     """Base of the four forests."""
 
     _tree_class: ClassVar[Any]

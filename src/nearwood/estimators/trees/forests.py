@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from nearwood.estimators.parameters import one_of
+from nearwood.estimators.parameters import FLAG, one_of
 from nearwood.estimators.trees.base import CLASS_RULES, VALUE_RULES, Classifying, Regressing
 from nearwood.estimators.trees.ensemble import FOREST_RULES, Ensemble
 from nearwood.estimators.trees.single import (
@@ -14,6 +14,7 @@ from nearwood.estimators.trees.single import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
+from nearwood.estimators.trees.tools import Quantiles
 
 
 class ForestClassifier(Classifying, Ensemble):
@@ -34,10 +35,10 @@ class ForestClassifier(Classifying, Ensemble):
         return self._predict_proba(X)
 
 
-class ForestRegressor(Regressing, Ensemble):
+class ForestRegressor(Quantiles, Regressing, Ensemble):
     """Base of the forests that predict numbers."""
 
-    _rules: ClassVar = FOREST_RULES | VALUE_RULES
+    _rules: ClassVar = FOREST_RULES | VALUE_RULES | {"quantiles": FLAG}
     _out_of_bag_name = "oob_prediction_"
 
 
@@ -113,7 +114,8 @@ class RandomForestRegressor(ForestRegressor):
     """The mean prediction of many trees, each grown on its own sample of the rows.
 
     The parameters and attributes are those of `DecisionTreeRegressor` and `RandomForestClassifier`,
-    with `oob_prediction_` in place of `oob_decision_function_`.
+    with `oob_prediction_` in place of `oob_decision_function_`. With `quantiles=True`, `fit` also
+    measures the out-of-bag errors that `predict_interval` and `predict_quantiles` need.
 
     Examples
     --------
@@ -145,6 +147,7 @@ class RandomForestRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        quantiles: bool = False,
     ) -> None:
         self._store(locals())
 
@@ -218,5 +221,6 @@ class ExtraTreesRegressor(ForestRegressor):
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        quantiles: bool = False,
     ) -> None:
         self._store(locals())

@@ -16,13 +16,13 @@ from nearwood.estimators.trees.base import (
     VALUE_RULES,
     Classifying,
     Regressing,
-    TreeModel,
 )
 from nearwood.estimators.trees.structure import TreeStructure, paths_to
+from nearwood.estimators.trees.tools import Explaining
 from nearwood.estimators.validation import fitted_levels
 
 
-class SingleTree(TreeModel):
+class SingleTree(Explaining):
     """Base of the four single trees. `check_input=False` is accepted, but input is always checked."""
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
