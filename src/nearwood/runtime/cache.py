@@ -37,7 +37,8 @@ def cache_folders() -> Iterator[Path]:
     yield _PACKAGE / "__pycache__" / "kernels"
     from platformdirs import user_cache_path
 
-    yield user_cache_path("nearwood", appauthor=False)
+    installation = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:12]
+    yield user_cache_path("nearwood", appauthor=False) / installation
 
 
 @cache
@@ -100,7 +101,7 @@ class KernelCache(NullCache):
 
     def _file_name(self, signature: Any) -> str:
         function = self._function
-        identity = function.__code__.co_filename, function.__qualname__, str(signature)
+        identity = function.__module__, function.__qualname__, str(signature)
         build = TARGET, CHECKS_BOUNDS, sys.version_info[:2]
         variant = hashlib.sha256(repr((identity, build)).encode()).hexdigest()
         return f"{function.__name__.strip('<>')}-{variant[:24]}.kernel"
