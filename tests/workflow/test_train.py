@@ -125,7 +125,7 @@ def test_duplicates_flatter_the_plain_score_but_not_the_expected_one():
     summary = nearwood.train(pd.concat([noise(200)] * 3), "y", models="knn,forest").summary
     assert summary["score"] > 0.9
     assert summary["expected"] < 0.6
-    assert "400 rows duplicate" in summary["warnings"][0]
+    assert "Duplicates (400 rows)" in summary["warnings"][0]
 
 
 def test_groups_are_held_out_whole():

@@ -98,6 +98,13 @@ class Comparison:
         return max(scores, key=lambda score: self.metric.sign * score)
 
     @property
+    def error_left(self) -> float:
+        """The leader's distance from a perfect score, as a share of the baseline's."""
+        perfect = float(self.metric.sign > 0)
+        leader, trivial = self.standings[0].result.score, self.baseline.score
+        return abs(perfect - leader) / (abs(perfect - trivial) or 1)
+
+    @property
     def beats_baseline(self) -> bool:
         """Whether the whole interval of the estimate is better than the baseline."""
         ends = () if self.expected is None else self.expected[1:]
@@ -117,16 +124,18 @@ def compare(
     standings: list[Standing] = []
     rivals: list[Result] = []
     stopped_by: Any = None
+    to_beat = -np.inf
     try:
         for place, name in enumerate(families):
             on_family(name)
-            search = Search(experiment, runner)
+            search = Search(experiment, runner, to_beat)
             # Half of a fair share is for the walk, and half for the other folds.
             walk_until = clock() + (deadline - clock()) / (min(len(families) - place, 2) * 2)
             with time_limit(deadline if standings else np.inf):
                 results = search.run(family_named(name).grids(problem), walk_until)
             standings.append(_best_of(experiment, results, search.n_tried))
             rivals += results.values()
+            to_beat = search.to_beat
             stopped_by = "time" if search.was_cut_short else stopped_by
     except OutOfTime:
         stopped_by = "time"

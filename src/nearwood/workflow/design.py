@@ -24,7 +24,6 @@ _FEWEST_OF_A_CLASS = 2 * folds.N_FOLDS
 _CHARACTERS_A_COLUMN = 1.5  # That cost as much to learn from.
 _MOST_CHARACTERS = 10_000_000  # For n-grams, which take some 60 bytes a character.
 _LONGEST_WORD = 20  # On average; more shows a script that is written without spaces.
-_NOTABLE_COPIES = 0.01  # Of the rows. Fewer cannot move a score by its own noise.
 
 
 class Design(NamedTuple):
@@ -60,7 +59,8 @@ def design(sample: Assignment, whole: Assignment) -> Design:
     for analyzer in analyzers:
         tokens |= tokenise_all(data, analyzer)
     mixture = bool(data.n_levels.any()), bool(np.isnan(data.X).any())
-    problem = Problem(n_classes, data.X.shape[1], *mixture, analyzers, sample.options.seconds)
+    shape = len(data), n_classes, data.X.shape[1]
+    problem = Problem(*shape, *mixture, analyzers, sample.options.seconds)
     codes = sample.y if n_classes else None
     plain = Experiment(
         data, tokens, folds.shuffled(len(data), codes, seed), sample.metric, n_classes, seed
@@ -73,8 +73,7 @@ def design(sample: Assignment, whole: Assignment) -> Design:
     elif originals is not None:
         n_copies = int(np.count_nonzero(originals != np.arange(len(data))))
         apart = replace(plain, folds=folds.grouped("repeats", originals, codes, seed))
-        is_notable = n_copies >= _NOTABLE_COPIES * len(data)
-        return Design(apart, problem, plain if is_notable else None, n_copies)
+        return Design(apart, problem, plain, n_copies)
     else:
         chosen = plain.folds
     return Design(replace(plain, folds=chosen), problem, None, 0)

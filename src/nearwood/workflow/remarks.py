@@ -47,6 +47,10 @@ def notes(findings: Findings) -> list[str]:
     """What else helps to read the scores."""
     n_rows, chosen = len(findings.assignment.data), findings.comparison.chosen
     found = list(_rare_classes(findings))
+    if findings.n_copies and findings.comparison.standings[0].plain is None:
+        found.append(
+            f"Duplicates: {counted(findings.n_copies, 'row')}, held out with the originals."
+        )
     if len(findings.compared) < n_rows:
         found.append(
             f"Compared on a sample of {len(findings.compared):,} of the {n_rows:,} rows; a larger "
@@ -83,8 +87,8 @@ def _leaks(findings: Findings) -> Iterator[str]:
 def _copies(findings: Findings) -> Iterator[str]:
     if findings.comparison.standings[0].plain is not None:
         yield (
-            f"{counted(findings.n_copies, 'row')} duplicate earlier ones, which flatters plain "
-            "shuffled folds. The choice and the expected score keep duplicates in one fold."
+            f"Duplicates ({counted(findings.n_copies, 'row')}) flatter plain shuffled folds. The "
+            "choice and the expected score hold each duplicate out with its original."
         )
 
 

@@ -29,6 +29,7 @@ from nearwood.workflow.summary import summarise
 
 # The share of the time that comparing may take, where the last fit is to as many rows or to more.
 _COMPARING_ALL, _COMPARING_A_SAMPLE = 0.9, 0.55
+_NOTABLE_FLATTERY = 0.005  # Less is not worth another fit on every fold.
 
 
 class Run(NamedTuple):
@@ -185,7 +186,8 @@ class _Trainer:
                 f"No fold has the variety of targets that {sample.metric.label} needs. Add rows, "
                 "or choose another --metric or other folds."
             )
-        if plain is not None and comparison.stopped_by is None:
+        flattery = comparison.error_left * n_copies / len(sample.data)  # Were every copy right.
+        if plain and flattery >= _NOTABLE_FLATTERY and comparison.stopped_by is None:
             with suppress(KeyboardInterrupt):
                 comparison = with_plain_scores(comparison, plain, self.runner, deadline)
         return comparison, n_copies

@@ -1,8 +1,9 @@
 """Finding a family's best candidate without trying them all.
 
-The search walks from a good start along one setting at a time, for as long as the score rises. On
-a small table each step is judged on every fold. On a larger one it is judged on one fold, the
-*pilot*, and only the best one or two candidates go on to the others.
+The search walks from a good start along one setting at a time, for as long as the score rises; a
+family that trails must rise fast enough to catch up. On a small table each step is judged on every
+fold. On a larger one it is judged on one fold, the *pilot*, and only the best one or two candidates
+go on to the others.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from nearwood.workflow.metrics import Sums
 
 _SMALL_TABLE = 2000  # Rows.
 _PILOT_ROWS = 10_000  # To learn from.
+_LEAST_CATCHING_UP = 0.1  # Of the gap to the best model so far, for a step to be taken.
 _SURE_PILOT = 1500  # Held-out rows with which a runner-up needs no second chance.
 
 
@@ -73,8 +75,8 @@ def pilot_fold(experiment: Experiment) -> int | None:
 class Search:
     """One family's search, which remembers each trial that it has run."""
 
-    def __init__(self, experiment: Experiment, runner: Runner) -> None:
-        self._experiment, self._runner = experiment, runner
+    def __init__(self, experiment: Experiment, runner: Runner, to_beat: float = -np.inf) -> None:
+        self._experiment, self._runner, self._to_beat = experiment, runner, to_beat
         self._folds = [(fold, None) for fold in range(len(experiment.folds))]
         self._screen: Sequence[tuple[int, int | None]] = self._folds
         if (pilot := pilot_fold(experiment)) is not None:
@@ -84,6 +86,11 @@ class Search:
         self._merits: dict[Candidate, float] = {}
         self.n_tried = 0
         self.was_cut_short = False
+
+    @property
+    def to_beat(self) -> float:
+        """The best merit that this search, or an earlier family's, found while screening."""
+        return max(self._to_beat, *self._merits.values())
 
     def run(self, grids: Sequence[Grid], deadline: float) -> dict[Candidate, Result]:
         """The candidates that went through every fold. Walking stops at the deadline."""
@@ -106,14 +113,19 @@ class Search:
     def _climb(self, grid: Grid) -> None:
         best = grid.start
         for name, values in grid.axes:
-            while True:
-                place = values.index(best[name])
-                steps = [best.having(**{name: v}) for v in values[max(place - 1, 0) : place + 2]]
-                self._try(steps)
-                challenger = max(steps, key=self._merits.__getitem__)
-                if self._merits[challenger] <= self._merits[best]:
+            place = values.index(best[name])
+            for onward in (values[place + 1 :], values[:place][::-1]):
+                for value in onward:
+                    if not self._is_worth_a_step(best, step := best.having(**{name: value})):
+                        break
+                    best = step
+                if best[name] != values[place]:
                     break
-                best = challenger
+
+    def _is_worth_a_step(self, here: Candidate, there: Candidate) -> bool:
+        self._try([there])
+        gap = max(self._to_beat - self._merits[here], 0)
+        return self._merits[there] - self._merits[here] > _LEAST_CATCHING_UP * gap
 
     def _try(self, candidates: Sequence[Candidate]) -> None:
         untried = [candidate for candidate in candidates if candidate not in self._merits]

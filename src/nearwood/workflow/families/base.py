@@ -38,6 +38,7 @@ class Grid(NamedTuple):
 class Problem(NamedTuple):
     """The shape of a table, which is all that decides what is worth trying."""
 
+    n_rows: int
     n_classes: int  # 0 for regression.
     n_columns: int  # Of the dataset's X.
     has_categories: bool

@@ -9,6 +9,7 @@ from nearwood.workflow.families.growing import TreeFamily, grow
 
 _N_TREES = 100
 _LEAVES = (1, 3, 8, 20, 50)
+_FEWEST_LEAVES = 20  # With fewer, a forest may win by luck while it says next to nothing.
 _FEWEST_FOR_A_THIRD, _MOST_FOR_SHARES = 14, 300  # Columns. Below, a third is about the root.
 _ROWS_A_LEAF_ROW = 60_000  # Leaves grow with the table, which bounds the size of the model.
 
@@ -27,7 +28,8 @@ class RandomForest(TreeFamily):
             trees=range(_N_TREES),
             text=problem.first_text,
         )
-        return [Grid(start, [problem.text_axis, ("features", shares), ("leaf", _LEAVES)])]
+        leaves = [leaf for leaf in _LEAVES if leaf == 1 or leaf * _FEWEST_LEAVES <= problem.n_rows]
+        return [Grid(start, [problem.text_axis, ("features", shares), ("leaf", leaves)])]
 
     def fit(self, candidate: Candidate, lesson: Lesson, threads: int) -> trees.Forest:
         return grow(
