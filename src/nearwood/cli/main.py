@@ -4,9 +4,12 @@ A subcommand is the click command named `command` in the module `nearwood.cli.<n
 imported only when it runs.
 """
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -28,6 +31,7 @@ COMMANDS = {
 FAILED = 1
 INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE: 128 + the signal's number.
 PIPE_CLOSED = 141
+_OBJECTS_A_COLLECTION = 100_000  # Imports make many objects, and next to no garbage.
 
 
 class _LazyGroup(click.Group):
@@ -78,14 +82,22 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The entry point of the `nearwood` script."""
+    status: int | None = None
+
+    @atexit.register  # The first registered, so the last to run.
+    def leave() -> None:
+        """Skip the taking apart of Numba and Polars, which costs 0.2 s."""
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError, AttributeError):  # `run` has reported it.
+                stream.flush()
+        if status is not None:
+            os._exit(status)
+
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A label that the terminal cannot show is no failure.
             stream.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError:  # Already reported; Python would report it again as it shuts down.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
 
