@@ -286,7 +286,7 @@ class NuSVR(_Regressor):
         self._store(locals())
 
     def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
-        if self.C == np.inf:
+        if np.isinf(self.C):
             raise ParameterError("NuSVR shares out C * nu among its rows, so give it a finite C.")
         return self._read_quantities(y, n_rows, nu=float(self.nu))
 

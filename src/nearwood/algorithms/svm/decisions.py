@@ -1,4 +1,4 @@
-"""Decision values: for each row x and each problem,  sum_i coefficient_i K(vector_i, x) + intercept.
+"""Decision values: for a row x and a problem,  sum_i coefficient_i K(vector_i, x) + intercept.
 
 A classifier has one problem for each pair of classes (a, b) with a < b, in the order (0, 1),
 (0, 2), ... (1, 2), ...; a positive value speaks for a. Each support vector's K is computed once,
@@ -106,7 +106,7 @@ def by_row(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def vote(values: NDArray[np.float64], n_classes: int) -> NDArray[np.int32]:
-    """For each lane of values[panel, pair, lane], the first class among those that win most pairs."""
+    """For each lane of values[panel, pair, lane], the first class of those that win most."""
     if n_classes == 2:
         return (values.ravel() <= 0).astype(np.int32)
     n_panels, _, n_lanes = values.shape

@@ -14,11 +14,13 @@ not positive; there every *free* member, which is off its bounds and off the kin
 same slope: the group's *level*.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.svm.similarity import PANEL
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
     Lanes,
@@ -36,6 +38,9 @@ from nearwood.runtime.simd import (
     store_first,
     where,
 )
+
+#: (start, stop) of each group of members.
+Groups = list[tuple[int, int]]
 
 _LANES = 8
 _GRADES = 1024
@@ -57,8 +62,7 @@ class Dual(NamedTuple):
     split: int
 
     @property
-    def groups(self) -> list[tuple[int, int]]:
-        """(start, stop) of each group."""
+    def groups(self) -> Groups:
         size = len(self.members)
         return [(0, self.split), (self.split, size)] if self.split < size else [(0, size)]
 
@@ -70,6 +74,21 @@ class Standing(NamedTuple):
     bottom: float
     level: float
     noise: float
+
+
+def gap_of(standings: list[Standing]) -> float:
+    """The widest of the groups' gaps."""
+    return max([top - bottom for top, bottom, _, _ in standings])
+
+
+def noise_of(standings: list[Standing]) -> float:
+    """The typical rounding error of a residual."""
+    return math.sqrt(sum([standing.noise for standing in standings]))
+
+
+def padded(residuals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A copy that is whole panels long."""
+    return np.concatenate([residuals, np.zeros(-len(residuals) % PANEL)])
 
 
 @inlined
@@ -93,13 +112,21 @@ def _slopes(dual: Dual, t: int, stop: int) -> tuple[Lanes, Lanes]:
     return residual + up, residual + down
 
 
-def survey(dual: Dual) -> list[Standing]:
+def survey(dual: Dual, groups: Groups) -> list[Standing]:
     """The standing of each group."""
-    return [Standing(*_survey(dual, *group)) for group in dual.groups]
+    standings = np.empty((len(groups), len(Standing._fields)))
+    _survey(dual, np.array(groups), standings)
+    return list(map(Standing._make, standings.tolist()))
 
 
 @kernel
-def _survey(dual: Dual, start: int, stop: int) -> tuple[float, float, float, float]:
+def _survey(dual: Dual, groups: NDArray[np.int64], out: NDArray[np.float64]) -> None:
+    for k in range(len(groups)):
+        out[k, 0], out[k, 1], out[k, 2], out[k, 3] = _stand(dual, groups[k, 0], groups[k, 1])
+
+
+@inlined
+def _stand(dual: Dual, start: int, stop: int) -> tuple[float, float, float, float]:
     tops, bottoms = splat(-np.inf, _LANES), splat(np.inf, _LANES)
     levels = noise = splat(0.0, _LANES)
     n_free = 0

@@ -12,6 +12,7 @@ from nearwood.algorithms.matrices import Matrix, SparseRows, require_width
 from nearwood.algorithms.records import Record, require, require_indices, require_shape
 from nearwood.algorithms.svm import probability
 from nearwood.algorithms.svm.decisions import Decider, by_row, class_scores, pair_numbers, vote
+from nearwood.algorithms.svm.scaling import choose_centre
 from nearwood.algorithms.svm.similarity import Similarity
 from nearwood.algorithms.svm.space import Indices, Space, as_worked_on
 from nearwood.errors import InputError
@@ -113,7 +114,7 @@ class Machine(Record):
         if self.similarity.kind == "precomputed":
             vectors = self.support.astype(np.int64)
         elif self.similarity.kind == "rbf" and len(table) and not isinstance(table, SparseRows):
-            centre = table.mean(axis=0, dtype=np.float64)
+            centre = choose_centre(table, table.mean(axis=0, dtype=np.float64))
         precise = self.precise or self.similarity.kind == "precomputed"
         space = Space(self.similarity, table, centre, np.float64 if precise else np.float32, 1)
         return Decider(space, vectors, self.entries, self.intercepts)

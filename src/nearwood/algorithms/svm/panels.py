@@ -18,6 +18,8 @@ from nearwood.runtime.simd import (
     Lanes,
     Memory,
     at,
+    bits,
+    first_bit,
     fma,
     lanes_in,
     load,
@@ -26,9 +28,9 @@ from nearwood.runtime.simd import (
     transpose_block,
 )
 
-#: The side of the squares in which dense rows are transposed. A square may run past the end of a
-#: row, so dense values and panels both have this much room to spare.
-SQUARE = 16
+#: Dense rows are transposed in squares, and searched for zeros a word at a time. Either may run
+#: past the end of a row, so a panel has a square's lines to spare, and a table a word's values.
+SQUARE, WORD = 16, 64
 
 
 class Points(NamedTuple):
@@ -96,15 +98,29 @@ def fill_dense(
                     sum_a, sum_b = _add_square(x - a[k], sum_a), _add_square(x - b[k], sum_b)
                     sum_c, sum_d = _add_square(x - c[k], sum_c), _add_square(x - d[k], sum_d)
             else:
-                for k in range(width):
-                    x = load(features, k * PANEL, lanes)
-                    sum_a, sum_b = fma(x, a[k], sum_a), fma(x, b[k], sum_b)
-                    sum_c, sum_d = fma(x, c[k], sum_c), fma(x, d[k], sum_d)
+                for first in range(0, width, WORD):
+                    live = _any_not_zero(a, b, c, d, first, width)
+                    while live:
+                        k, live = first + first_bit(live), live & (live - 1)
+                        x = load(features, k * PANEL, lanes)
+                        sum_a, sum_b = fma(x, a[k], sum_a), fma(x, b[k], sum_b)
+                        sum_c, sum_d = fma(x, c[k], sum_c), fma(x, d[k], sum_d)
             store(out, places[i] + lane, sum_a)
             store(out, places[second] + lane, sum_b)
             store(out, places[third] + lane, sum_c)
             store(out, places[fourth] + lane, sum_d)
     finish(formula, points.norms, chosen, places, count, panel, out)
+
+
+@inlined
+def _any_not_zero(a: Memory, b: Memory, c: Memory, d: Memory, first: int, width: int) -> int:
+    """A bit for each of the next features that adds to any of four products.
+
+    Passing over the others changes no sum, and halves the work on counts, flags and one-hot codes.
+    """
+    in_a_or_b = (load(a, first, WORD) != 0.0) | (load(b, first, WORD) != 0.0)
+    live = bits(in_a_or_b | (load(c, first, WORD) != 0.0) | (load(d, first, WORD) != 0.0))
+    return live if width - first >= WORD else live & ((1 << (width - first)) - 1)
 
 
 @inlined

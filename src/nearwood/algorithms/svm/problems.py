@@ -41,7 +41,9 @@ def separate(first: Indices, second: Indices, weights: Floats, C: float) -> Prob
 def separate_by_share(first: Indices, second: Indices, weights: Floats, nu: float) -> Problem:
     """nu-SVC between the rows of two classes."""
     members, low, high = _opposed(first, second, weights, 1.0)
-    beta = _opposed_start(low, high, len(first), nu * (high - low).sum() / 2)
+    ups, downs = high.sum(), -low.sum()
+    total = min(nu * (ups + downs) / 2, ups, downs)  # A fold may be less even than its table.
+    beta = _opposed_start(low, high, len(first), total)
     return Problem(members, np.zeros(len(members)), beta, low, high, 0.0, len(first))
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, require_finite
-from nearwood.algorithms.svm.panels import SQUARE, Points
+from nearwood.algorithms.svm.panels import WORD, Points
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import convert, fma, lane_sum, load_first, splat, store_first
 from nearwood.runtime.threads import run_in_blocks
 
+#: From this many features on, products are quicker than squared differences.
+WIDE = 24
+_SAMPLE = 32
 _LANES = 16
 _BLOCK_VALUES = 1 << 18
 _NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
@@ -66,12 +69,24 @@ def _add_moments(
         store_first(sums, width + k, width - k, squares)
 
 
+def choose_centre(X: Dense, means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each column's mean or, in a wide table, any value that fills a quarter of the column: zeros
+    cost nothing in a product.
+    """
+    if X.shape[1] < WIDE or len(X) < _SAMPLE:
+        return means
+    sample = np.sort(X[np.arange(_SAMPLE) * len(X) // _SAMPLE], axis=0)
+    starts_run = sample[: -_SAMPLE // 4] == sample[_SAMPLE // 4 :]
+    common = sample[starts_run.argmax(axis=0), np.arange(X.shape[1])]
+    return np.where(starts_run.any(axis=0), common, means)
+
+
 def dense_points(
     X: Dense, centre: NDArray[np.float64], scale: float, dtype: Any, threads: int
 ) -> Points:
     """(X - centre) * scale, rounded last, so that a large offset costs no digits."""
     n_rows, width = X.shape
-    values, norms = np.empty(X.size + SQUARE, dtype), np.empty(n_rows, dtype)
+    values, norms = np.empty(X.size + WORD, dtype), np.empty(n_rows, dtype)
     arguments, block_rows = (X, centre, scale, values, norms), 1 + _BLOCK_VALUES // width
     run_in_blocks(_rescale, *arguments, n_rows=n_rows, block_rows=block_rows, threads=threads)
     return Points(values, _NO_COLUMNS, _NO_STARTS, norms, width)

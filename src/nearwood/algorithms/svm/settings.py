@@ -21,7 +21,7 @@ class Settings:
     nu: float | None = None
     class_weights: tuple[float, ...] | None = None  # By class code.
     probability: bool = False  # It costs five more fits; `Machine.calibrated` costs none.
-    seed: int = 0  # Deals the folds for `probability`, and draws landmarks.
+    seed: int = 0  # Deals the folds for `probability`, and a committee's parts.
     tolerance: float = 1e-3
     max_iterations: int | None = None  # For each problem.
     shrinking: bool = True

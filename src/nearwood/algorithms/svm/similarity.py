@@ -22,7 +22,7 @@ from nearwood.runtime.simd import (
     full_like,
     lanes_in,
     load,
-    maximum,
+    minimum,
     store,
     where,
 )
@@ -34,6 +34,7 @@ PANEL = 64
 #: The part of a panel's width that is worked on at once: four such sums fill half the registers.
 STRIP_BYTES = 256 if HAS_AVX512 else 64
 MAX_DEGREE = 2**31 - 1
+_FAR = 2000.0
 
 # RBF has two forms. DIFFERENCES sums (a - b)^2, in which nothing cancels. NORMS expands it to
 # |a|^2 + |b|^2 - 2 a . b: half the arithmetic, but sound only for points near the origin.
@@ -88,7 +89,7 @@ def finish(
             value = load(out, places[i] + lane, lanes)
             if formula.form == NORMS:
                 both_norms = load(panel, lane, lanes) + norms[chosen[i]]
-                value = maximum(fma(value, -2.0, both_norms), 0.0)
+                value = minimum(fma(value, -2.0, both_norms), _FAR)  # An overflow is far too.
             if formula.form == POWER:
                 value = _power(value + formula.coef0, formula.degree)
             elif formula.form == TANH:

@@ -3,6 +3,10 @@
 Each step raises the member with the greatest gain, and lowers by as much the partner that then
 improves the objective most (the second-order rule of Fan, Chen and Lin, 2005). That takes two
 passes of vector instructions and two rows of K. dual.py states the problem and its terms.
+
+A row costs far more than a step, and most members never need theirs. So members start out
+*waiting*, unable to move. Whenever those already admitted no longer hold most of the gap, the
+keenest few of the others are admitted, and their rows are computed together.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +18,7 @@ from nearwood.algorithms.svm.dual import Dual, offsets
 from nearwood.algorithms.svm.panels import Packing, Points, fill_dense, pack_dense
 from nearwood.algorithms.svm.similarity import PANEL, Formula
 from nearwood.runtime.cpu import REGISTER_BYTES
-from nearwood.runtime.jit import inlined, kernel, subroutine
+from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
     Lanes,
     Memory,
@@ -28,6 +32,7 @@ from nearwood.runtime.simd import (
     load,
     maximum,
     minimum,
+    pointer,
     pointers,
     splat,
     splat_as,
@@ -35,43 +40,65 @@ from nearwood.runtime.simd import (
     where,
 )
 
-#: Rows of K that are computed together, at most.
-MAX_BATCH = 8
+#: Members that are admitted at once, at most.
+BATCH = 16
+N_VECTORS = 6
 _SCAN_BYTES = 2 * REGISTER_BYTES
 _LEAST_CURVATURE = 1e-12
-
-
-class WorkingSet(NamedTuple):
-    """Slot t stands for the dual's member chosen[t], or is idle if that is -1.
-
-    The second group begins at slot `split`. That and the number of slots are whole panels.
-    """
-
-    chosen: NDArray[np.int64]
-    members: NDArray[np.int64]  # The point in each slot.
-    row_of: NDArray[np.int64]  # Where each slot's row of K begins in `rows`, or -1.
-    batch: NDArray[np.int64]  # The points whose rows are being computed, then their places.
-    vectors: NDArray[Any]  # Room for `_Vectors`.
-    rows: NDArray[Any]
-    panels: NDArray[Any]  # Room for the packed members; empty if all the rows are given.
-    split: int
+_LEAST_SHARE = 0.8  # Of the whole gap, among the admitted, before others are admitted.
+_TINY = 1 << 20  # Multiply-adds for all of K, under which nobody needs to wait.
 
 
 class Goal(NamedTuple):
-    """Stop at a gap under `gap`, or after `iterations`. Residuals are held less their level."""
+    """One working set: the slots from `start` to `stop`, whose second group begins at `split`.
 
-    gap: float
+    Those are whole panels apart. SMO stops at a gap under `gap`, or after `iterations`. It holds
+    residuals less their group's level, as floats are finest near zero.
+    """
+
+    start: int
+    split: int
+    stop: int
     iterations: int
+    gap: float
     first_level: float
     second_level: float
 
 
+class Room(NamedTuple):
+    """Memory for the widest working set."""
+
+    row_of: NDArray[np.int64]  # Where each slot's row of K begins in `rows`, or -1.
+    batch: NDArray[np.int64]  # The points whose rows are being computed, then their places.
+    vectors: NDArray[Any]
+    rows: NDArray[Any]
+    panels: NDArray[Any]  # For the packed members; empty if `rows` already holds all of K.
+
+
+class _Slots(NamedTuple):
+    """The working set at hand, as `improve` and `Room` describe it."""
+
+    chosen: Memory
+    members: Memory
+    row_of: Memory
+    batch: Memory
+    rows: Memory
+    panels: Memory
+    capacity: int  # Of `rows`, or 0 if they are given.
+    members_wait: bool
+    split: int
+    width: int
+
+
 class _Vectors(NamedTuple):
+    """A number for each slot. One pair of offsets is a slot's own, and the other infinite."""
+
     residual: Memory
+    half_diagonal: Memory
     up: Memory
     down: Memory
-    half_diagonal: Memory
-    wanted: Memory  # 0 where a row of K is yet to be computed, else minus infinity.
+    waiting_up: Memory
+    waiting_down: Memory
 
 
 @kernel
@@ -79,39 +106,83 @@ def improve(
     formula: Formula,
     points: Points,
     diagonal: NDArray[np.float64],
-    dual: Dual,
-    working: WorkingSet,
     packing: Packing,
+    dual: Dual,
+    chosen: NDArray[np.int64],
+    members: NDArray[np.int64],
+    goals: NDArray[np.float64],
+    room: Room,
+    residuals: NDArray[np.float64],
+    steps: NDArray[np.int64],
+) -> None:
+    """Improve dual.beta for each row of `goals`, and write the `steps` and the slots' `residuals`.
+
+    Slot t stands for the dual's member chosen[t], the point members[t], or is idle if that is -1.
+    """
+    table, notes, state = pointers(points), pointers(packing), pointers(dual)
+    row_of, batch, numbers, rows, panels = pointers(room)
+    capacity = len(room.rows) if len(room.panels) else 0
+    for k in range(len(goals)):
+        row = at(goals, k * goals.shape[1])
+        goal = Goal(int(row[0]), int(row[1]), int(row[2]), int(row[3]), row[4], row[5], row[6])
+        start, split, width = goal.start, goal.split - goal.start, goal.stop - goal.start
+        members_wait = capacity > 0 and width * width * points.width > _TINY
+        memory = at(chosen, start), at(members, start), row_of, batch, rows, panels
+        slots = _Slots(*memory, capacity, members_wait, split, width)
+        vectors = _set_up(table, pointer(diagonal), notes, state, slots, numbers, goal)
+        steps[k] = _iterate(formula, table, notes, state, slots, vectors, goal)
+        for t in range(width):
+            level = goal.first_level if t < split else goal.second_level
+            residuals[start + t] = vectors.residual[t] + level
+
+
+@inlined
+def _set_up(
+    points: Points,
+    diagonal: Memory,
+    packing: Packing,
+    dual: Dual,
+    slots: _Slots,
+    numbers: Memory,
+    goal: Goal,
+) -> _Vectors:
+    width = slots.width
+    up, down = at(numbers, 2 * width), at(numbers, 3 * width)
+    waiting_up, waiting_down = at(numbers, 4 * width), at(numbers, 5 * width)
+    vectors = _Vectors(numbers, at(numbers, width), up, down, waiting_up, waiting_down)
+    for t in range(0, width if slots.capacity else 0, PANEL):
+        panel = at(slots.panels, t * (1 + points.width))
+        pack_dense(points, at(slots.members, t), min(PANEL, width - t), packing, panel)
+    for t in range(width):
+        slots.row_of[t] = -1 if slots.capacity else t * width
+        up[t], down[t], waiting_up[t], waiting_down[t] = -np.inf, np.inf, -np.inf, np.inf
+    if slots.members_wait:
+        up, down = waiting_up, waiting_down
+    for t in range(width):
+        member, vectors.residual[t] = slots.chosen[t], 0.0
+        vectors.half_diagonal[t] = diagonal[slots.members[t]] / 2
+        if member >= 0:
+            level = goal.first_level if t < slots.split else goal.second_level
+            vectors.residual[t] = dual.residual[member] - level
+            _note_offsets(dual, member, up, down, t)
+    return vectors
+
+
+@inlined
+def _iterate(
+    formula: Formula,
+    points: Points,
+    packing: Packing,
+    dual: Dual,
+    slots: _Slots,
+    vectors: _Vectors,
     goal: Goal,
 ) -> int:
-    """Improve dual.beta, and count the steps. The slots' residuals are left in `vectors`."""
-    width, split = len(working.chosen), working.split
-    table, notes, state, slots = (
-        pointers(points),
-        pointers(packing),
-        pointers(dual),
-        pointers(working),
-    )
-    room = slots.vectors
-    vectors = _Vectors(
-        room, at(room, width), at(room, 2 * width), at(room, 3 * width), at(room, 4 * width)
-    )
-    for t in range(width):
-        member = slots.chosen[t]
-        level = goal.first_level if t < split else goal.second_level
-        vectors.residual[t] = state.residual[member] - level if member >= 0 else 0.0
-        vectors.half_diagonal[t] = diagonal[slots.members[t]] / 2
-        vectors.wanted[t] = 0.0
-        _note_offsets(state, member, vectors, t)
-    if len(working.panels):
-        for t in range(0, width, PANEL):
-            panel = at(slots.panels, t * (1 + table.width))
-            pack_dense(table, at(slots.members, t), min(PANEL, width - t), notes, panel)
-
-    # A literal 0 would be another type, and compile the callees twice.
-    zero = used = iterations = np.int64(0)
+    """Each turn takes a step, or admits members, or computes a row that the next step lacks."""
+    width, split = slots.width, slots.split
+    zero = used = steps = np.int64(0)  # A literal 0 is another type: it would compile twice.
     row_i = row_j = vectors.half_diagonal
-    step = 0.0
+    step, review_at = 0.0, np.inf
     while True:
         start, stop = zero, split
         i, top, gap = _update(vectors, row_i, row_j, step, start, stop)
@@ -119,27 +190,33 @@ def improve(
             rival, rival_top, rival_gap = _update(vectors, row_i, row_j, step, split, width)
             if rival_gap > gap:
                 i, top, gap, start, stop = rival, rival_top, rival_gap, split, width
-        if not gap >= goal.gap or iterations >= goal.iterations:
-            return iterations
-        if used and used + 2 * MAX_BATCH * width > len(working.rows):  # Full: forget them all.
+        if steps >= goal.iterations:
+            return steps
+        if used + BATCH * width > slots.capacity > 0:  # Full: forget all the rows.
             used = zero
             for t in range(width):
-                slots.row_of[t], vectors.wanted[t] = -1, 0.0
-        if slots.row_of[i] < 0:
-            used = _compute_rows(formula, table, notes, slots, vectors, i, used, width)
-        row_i = at(slots.rows, slots.row_of[i])
-        j = _best_partner(vectors, row_i, i, top, start, stop)
-        if slots.row_of[j] < 0:
-            used = _compute_rows(formula, table, notes, slots, vectors, j, used, width)
-        row_j = at(slots.rows, slots.row_of[j])
-        slope = top - (vectors.residual[j] + vectors.down[j])
-        if not slope > 0:
-            return iterations
-        curvature = 2.0 * (vectors.half_diagonal[i] + vectors.half_diagonal[j] - row_i[j])
-        step = _move(state, slots.chosen[i], slots.chosen[j], slope, curvature)
-        _note_offsets(state, slots.chosen[i], vectors, i)
-        _note_offsets(state, slots.chosen[j], vectors, j)
-        iterations += 1
+                slots.row_of[t] = -1
+        count, step, j = zero, 0.0, i
+        if gap >= review_at and slots.row_of[i] >= 0:
+            j = _best_partner(vectors, at(slots.rows, slots.row_of[i]), i, top, start, stop)
+        if not gap >= review_at:
+            review_at, count = _review(slots, vectors, gap, goal.gap, used)
+            if review_at < goal.gap:
+                return steps
+        elif slots.row_of[j] < 0:
+            count = _enlist(slots, j, zero, used)
+        else:
+            row_i, row_j = at(slots.rows, slots.row_of[i]), at(slots.rows, slots.row_of[j])
+            slope = top - (vectors.residual[j] + vectors.down[j])
+            if not slope > 0:
+                return steps
+            curvature = 2.0 * (vectors.half_diagonal[i] + vectors.half_diagonal[j] - row_i[j])
+            step, steps = _move(dual, slots.chosen[i], slots.chosen[j], slope, curvature), steps + 1
+            _note_offsets(dual, slots.chosen[i], vectors.up, vectors.down, i)
+            _note_offsets(dual, slots.chosen[j], vectors.up, vectors.down, j)
+        if count:
+            _compute_rows(formula, points, packing, slots, count)
+            used += count * width
 
 
 @inlined
@@ -156,12 +233,10 @@ def _move(dual: Dual, i: int, j: int, slope: float, curvature: float) -> float:
 
 
 @inlined
-def _note_offsets(dual: Dual, member: int, vectors: _Vectors, t: int) -> None:
-    vectors.up[t], vectors.down[t] = -np.inf, np.inf
-    if member >= 0:
-        low, high = load(dual.low, member, 1), load(dual.high, member, 1)
-        up, down = offsets(load(dual.beta, member, 1), low, high, dual.epsilon)
-        vectors.up[t], vectors.down[t] = get_lane(up, 0), get_lane(down, 0)
+def _note_offsets(dual: Dual, member: int, ups: Memory, downs: Memory, t: int) -> None:
+    low, high = load(dual.low, member, 1), load(dual.high, member, 1)
+    up, down = offsets(load(dual.beta, member, 1), low, high, dual.epsilon)
+    ups[t], downs[t] = get_lane(up, 0), get_lane(down, 0)
 
 
 @inlined
@@ -207,42 +282,74 @@ def _last_best(values: Lanes, places: Lanes) -> int:
     return np.int64(lane_max(where(values == lane_max(values), places, 0)))
 
 
-@subroutine
-def _compute_rows(
-    formula: Formula,
-    points: Points,
-    packing: Packing,
-    slots: WorkingSet,
-    vectors: _Vectors,
-    t: int,
-    used: int,
-    width: int,
-) -> int:
-    """Compute slot t's row of K, and a few that are likely to follow: they share the loads."""
-    size = MAX_BATCH if points.width >= 100 else 4
-    chosen, places, count = slots.batch, at(slots.batch, MAX_BATCH), np.int64(0)
-    for turn in range(size):
-        if turn:
-            rising = turn % 2 == 0
-            t = _worst_wanted(vectors, vectors.up if rising else vectors.down, rising, width)
-        if t >= 0:
-            chosen[count], places[count] = slots.members[t], used
-            slots.row_of[t], vectors.wanted[t] = used, -np.inf
-            count, used = count + 1, used + width
-    for first in range(0, width, PANEL):
-        panel, out = at(slots.panels, first * (1 + points.width)), at(slots.rows, first)
-        fill_dense(formula, points, chosen, places, count, points, packing, panel, out)
-    return used
+@inlined
+def _review(
+    slots: _Slots, vectors: _Vectors, gap: float, goal: float, used: int
+) -> tuple[float, int]:
+    """Admit a batch, unless the admitted, with their `gap`, still hold most of the whole gap.
+
+    Return the gap at which to review again, which is under `goal` if that is met, and the count.
+    """
+    start = count = np.int64(0)
+    stop, width = slots.split, slots.width
+    top, bottom = _extremes(vectors, start, stop)
+    if stop < width:
+        rival_top, rival_bottom = _extremes(vectors, stop, width)
+        if rival_top - rival_bottom > top - bottom:
+            top, bottom, start, stop = rival_top, rival_bottom, stop, width
+    if not goal <= top - bottom < np.inf:
+        return -1.0, count
+    review_at = max(goal, _LEAST_SHARE * (top - bottom))
+    for turn in range(0 if gap >= review_at else BATCH):
+        rising = turn % 2 == 0
+        offset = vectors.waiting_up if rising else vectors.waiting_down
+        t, slope = _keenest(vectors, offset, 1.0 if rising else -1.0, start, stop)
+        if slope > bottom if rising else slope < top:
+            vectors.up[t], vectors.down[t] = vectors.waiting_up[t], vectors.waiting_down[t]
+            vectors.waiting_up[t], vectors.waiting_down[t] = -np.inf, np.inf
+            count = _enlist(slots, t, count, used)
+    return review_at if count or gap >= review_at else -1.0, count
 
 
 @inlined
-def _worst_wanted(vectors: _Vectors, offset: Memory, rising: bool, width: int) -> int:
-    """Among the slots that have no row yet, the keenest to rise or to fall; -1 if none can."""
+def _extremes(vectors: _Vectors, start: int, stop: int) -> tuple[float, float]:
+    """The top and the bottom of a group, those who wait included."""
+    lanes = lanes_in(vectors.up, _SCAN_BYTES)
+    tops, bottoms = splat_as(vectors.up, -np.inf, lanes), splat_as(vectors.up, np.inf, lanes)
+    for t in range(start, stop, lanes):
+        residual = load(vectors.residual, t, lanes)
+        up = maximum(load(vectors.up, t, lanes), load(vectors.waiting_up, t, lanes))
+        down = minimum(load(vectors.down, t, lanes), load(vectors.waiting_down, t, lanes))
+        tops, bottoms = maximum(residual + up, tops), minimum(residual + down, bottoms)
+    return lane_max(tops), lane_min(bottoms)
+
+
+@inlined
+def _keenest(
+    vectors: _Vectors, offset: Memory, sign: float, start: int, stop: int
+) -> tuple[int, float]:
+    """The slot with the greatest sign * slope, and that slope."""
     lanes = lanes_in(offset, _SCAN_BYTES)
-    best, places = splat_as(offset, -np.inf, lanes), splat(np.int32(0), lanes)
-    sign = 1.0 if rising else -1.0
-    for t in range(0, width, lanes):
-        slope = load(vectors.residual, t, lanes) + load(offset, t, lanes)
-        urge = fma(slope, sign, load(vectors.wanted, t, lanes))
+    best, places = splat_as(offset, -np.inf, lanes), splat(np.int32(start), lanes)
+    for t in range(start, stop, lanes):
+        urge = (load(vectors.residual, t, lanes) + load(offset, t, lanes)) * sign
         places, best = where(urge >= best, t, places), maximum(urge, best)
-    return _last_best(best, places + lane_numbers(lanes)) if lane_max(best) > -np.inf else -1
+    return _last_best(best, places + lane_numbers(lanes)), sign * lane_max(best)
+
+
+@inlined
+def _enlist(slots: _Slots, t: int, count: int, used: int) -> int:
+    """Put slot t in the batch, after `count` others, and give its row a place."""
+    slots.batch[count] = slots.members[t]
+    slots.batch[BATCH + count] = slots.row_of[t] = used + count * slots.width
+    return count + 1
+
+
+@inlined
+def _compute_rows(
+    formula: Formula, points: Points, packing: Packing, slots: _Slots, count: int
+) -> None:
+    places = at(slots.batch, BATCH)
+    for first in range(0, slots.width, PANEL):
+        panel, out = at(slots.panels, first * (1 + points.width)), at(slots.rows, first)
+        fill_dense(formula, points, slots.batch, places, count, points, packing, panel, out)

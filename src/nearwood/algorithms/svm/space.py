@@ -86,7 +86,8 @@ class Space:
         furthest = self.points.norms.max(initial=0)
         if self.layout is sweeps.SPARSE:
             return NORMS if furthest < 1e6 else DIFFERENCES
-        return DIFFERENCES
+        near = self.points.width >= scaling.WIDE and furthest < 500
+        return NORMS if near and self.points.norms.sum() <= 4 * len(self.X) else DIFFERENCES
 
     @cached_property
     def in_float64(self) -> "Space":

@@ -18,8 +18,8 @@ from nearwood.runtime.simd.vector import Lanes
 _ROUND_32, _ROUND_64 = 1.5 * 2**23, 1.5 * 2**52
 _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-# 2**r on [-1/2, 1/2], fitted at Chebyshev's points: highest power first, and exactly 1 at r = 0.
-_POWER_OF_TWO = (0.00015453163, 0.0013390863, 0.009618083, 0.05550357, 0.2402265, 0.6931472, 1.0)
+# 2**r on [-1/2, 1/2], within 1e-7 of its value: highest power first, and exactly 1 at r = 0.
+_POWER_OF_TWO = (0.0013264727, 0.009671513, 0.055507336, 0.24022242, 0.693147, 1.0)
 
 
 @inlined
