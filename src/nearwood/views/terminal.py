@@ -79,6 +79,8 @@ def show_findings(findings: Findings) -> None:
     click.echo()
     for line in _verdict(findings):
         say(line)
+    if findings.rehearsal is not None:
+        say(findings.rehearsal.importances.headline())
     for note in remarks.notes(findings):
         say(note)
     for warning in remarks.warnings(findings):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nearwood.workflow.assignment import Assignment
 from nearwood.workflow.comparison import Comparison, Standing
 from nearwood.workflow.dataset import Dataset
+from nearwood.workflow.explain.rehearsal import Rehearsal
 from nearwood.workflow.leaks import Leak
 
 _RARE = 0.4  # Of an even share of the rows.
@@ -35,6 +36,7 @@ class Findings:
     compared : the rows of the comparison; a sample, if the table is large.
     n_copies : how many of those repeat an earlier one.
     n_fitted : how many rows the saved model learnt from.
+    rehearsal : what matters to that model, unless measuring it was cut short.
     """
 
     assignment: Assignment
@@ -43,6 +45,7 @@ class Findings:
     suspicion: Suspicion
     n_copies: int
     n_fitted: int
+    rehearsal: Rehearsal | None = None
 
     @property
     def held_out(self) -> Dataset:

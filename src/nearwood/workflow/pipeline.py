@@ -37,6 +37,7 @@ class Pipeline(Record):
     interval : for regression, the range around a prediction.
     metric : the name of the metric that chose the model.
     summary : the comparison, as `nearwood train --json` prints it.
+    lines : for a model that keeps training rows, the line that each stood on.
     """
 
     schema: Schema
@@ -47,6 +48,7 @@ class Pipeline(Record):
     interval: Interval | None
     metric: str
     summary: dict[str, Any]
+    lines: NDArray[np.int64]
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -102,5 +104,6 @@ class Pipeline(Record):
         require((self.interval is None) == (n_classes > 0), "its interval is wrong")
         metric = METRICS.get(self.metric)
         require(metric and metric.task == self.schema.task, "its metric is unknown")
+        require(self.lines.ndim == 1, "its lines are of the wrong shape")
         texts = [column.name for column in self.schema.columns if column.kind == "text"]
         self.features.check_against(self.schema.features, texts)

@@ -30,6 +30,7 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "expected_interval": expected and [expected.low, expected.high],
         "models": [_describe(standing) for standing in comparison.standings],
         "recall": findings.recalls(),
+        "importances": findings.rehearsal and findings.rehearsal.importances.to_dict(),
         "leaks": findings.suspicion.columns,
         "score_without_leaks": without and without.score,
         "stopped_by": comparison.stopped_by,

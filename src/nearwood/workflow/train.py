@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwood.algorithms.records import Record
 from nearwood.errors import InputError
@@ -17,6 +18,8 @@ from nearwood.workflow.calibration import Readout, fit_interval
 from nearwood.workflow.columns import ColumnOptions
 from nearwood.workflow.comparison import Comparison, Standing, compare, with_plain_scores
 from nearwood.workflow.design import design, sample_to_compare
+from nearwood.workflow.explain.kept_rows import kept_lines
+from nearwood.workflow.explain.rehearsal import Rehearsal, rehearse
 from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Features
 from nearwood.workflow.findings import Findings, Suspicion
@@ -43,7 +46,7 @@ class _Fitted(NamedTuple):
     features: Features
     model: Record
     readout: Readout
-    n_rows: int
+    lines: NDArray[np.int64]
 
 
 def train(
@@ -147,7 +150,10 @@ def carry_out(
         comparison, n_copies = trainer.compare(sample, start + seconds / (2 if leaks else 1))
         suspicion = trainer.rescore(sample, Suspicion(leaks), comparison, start + seconds)
         fitted = trainer.refit(sample, comparison, start + assignment.seconds_left)
-    findings = Findings(assignment, sample.data, comparison, suspicion, n_copies, fitted.n_rows)
+        rehearsal = trainer.rehearse(sample, comparison, start + assignment.seconds_left)
+    findings = Findings(
+        assignment, sample.data, comparison, suspicion, n_copies, len(fitted.lines), rehearsal
+    )
     chosen, interval = comparison.chosen, None
     if not assignment.schema.classes:
         interval = fit_interval(sample.y[comparison.held_rows], chosen.predictions)
@@ -160,6 +166,7 @@ def carry_out(
         interval,
         assignment.metric.name,
         summarise(findings),
+        kept_lines(fitted.model, fitted.lines),
     )
     return Run(pipeline, findings)
 
@@ -216,6 +223,16 @@ class _Trainer:
         self.on_stage(f"Keeping {chosen.label}, the best so far; Ctrl-C now gives up")
         return self._fit(sample, chosen)
 
+    def rehearse(
+        self, sample: Assignment, comparison: Comparison, deadline: float
+    ) -> Rehearsal | None:
+        """Measure what matters to the chosen model, unless that is stopped."""
+        if comparison.stopped_by != "interrupt":
+            self.on_stage("Measuring what matters")
+            with suppress(OutOfTime, KeyboardInterrupt), time_limit(max(deadline, clock() + 1)):
+                return rehearse(sample, comparison, getattr(self.runner, "threads", 1))
+        return None
+
     def _fit(self, assignment: Assignment, standing: Standing) -> _Fitted:
         data, candidate = assignment.data, standing.candidate
         family = family_named(candidate.family)
@@ -235,4 +252,4 @@ class _Trainer:
             readout = replace(readout, sharpness=standing.sharpness or 1.0)
         parts = family.parts(candidate, self.runner.n_machines)
         model = family.join(self.runner.map(fit_part, lesson, parts))
-        return _Fitted(features, model, readout, len(data))
+        return _Fitted(features, model, readout, data.lines)

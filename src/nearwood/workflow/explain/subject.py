@@ -1,0 +1,211 @@
+"""The model to explain: what `nearwood.train` returns, or one of the estimators.
+
+This layer imports no estimator, so one is known by its fitted record and its fitted attributes.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import Matrix, as_dense, from_scipy
+from nearwood.errors import InputError
+from nearwood.frames import is_frame
+from nearwood.workflow.answers import Answers
+from nearwood.workflow.calibration import Readout
+from nearwood.workflow.dataset import Feature
+from nearwood.workflow.explain.kept_rows import unscaled
+from nearwood.workflow.explain.naming import cell_text, owners
+from nearwood.workflow.families import family_named
+from nearwood.workflow.features import Inputs
+from nearwood.workflow.pipeline import Pipeline
+
+_FAMILY_OF_RECORD = {
+    "Forest": "trees",
+    "NeighborsModel": "neighbors",
+    "NaiveBayes": "bayes",
+    "LinearMachine": "svm",
+    "Machine": "svm",
+}
+
+
+class Slot(NamedTuple):
+    """One of the model's own columns."""
+
+    feature: Feature
+    owner: str  # The name under which its part in an answer is counted.
+    term: str | None = None
+
+
+class Query(NamedTuple):
+    """One row: as the record takes it, as the user spells it, and the model's answer."""
+
+    inputs: Inputs
+    cells: dict[str, str]
+    answers: Answers
+
+    @property
+    def code(self) -> int:
+        """The predicted class."""
+        return int(self.answers.predictions[0])
+
+
+class Subject(ABC):
+    """A fitted record, and the names for its columns, classes and rows."""
+
+    record: Any
+    label: str
+    target: str
+    classes: tuple[str, ...]
+    readout = Readout()
+    radius: float | None = None  # Within which rows vote, if not the nearest k do.
+
+    @property
+    def family(self) -> str:
+        """The module of this package that explains it."""
+        return _FAMILY_OF_RECORD[type(self.record).__name__]
+
+    @property
+    @abstractmethod
+    def slots(self) -> list[Slot]:
+        """What each column of the record's X, and then of its `words`, stands for."""
+
+    @abstractmethod
+    def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
+        """A training row that the record keeps, in the user's units."""
+
+    def place(self, index: int, row: int) -> tuple[str, int]:
+        """Where the record's kept row `index`, which was training row `row`, came from."""
+        return "row", row
+
+    def in_units(self, output: float) -> float:
+        """A regression record's output in the target's units."""
+        return float(self.readout.centre + self.readout.scale * output)
+
+
+class Trained(Subject):
+    """A model that reads files by itself."""
+
+    def __init__(self, model: Pipeline) -> None:
+        self.model, self.record, self.readout = model, model.model, model.readout
+        self.label = family_named(model.family).label
+        self.target, self.classes = model.schema.target.name, model.schema.classes
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        schema, scaling = self.model.schema, self.model.features.scaling
+        slots = list(map(Slot, schema.features, owners(schema)))
+        if scaling is not None:
+            slots = [slots[source] for source in scaling.sources]
+        for column, vocabulary in self.model.features.vocabularies.items():
+            text = Feature(column, column, "text")
+            slots += [Slot(text, column, term) for term in vocabulary.terms]
+        return slots
+
+    def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
+        features, scaling = self.model.schema.features, self.model.features.scaling
+        values: Any = row
+        if scaling is not None:
+            values = unscaled(scaling, row, [len(feature.levels) for feature in features])
+        cells: dict[str, str] = {}
+        for feature, value in zip(features, values, strict=False):
+            if feature.kind != "image":  # Of a date's features, the first says most.
+                name = feature.column if feature.name.endswith("(day)") else feature.name
+                cells.setdefault(name, cell_text(feature, value))
+        return cells
+
+    def place(self, index: int, row: int) -> tuple[str, int]:
+        lines = self.model.lines
+        return ("line", int(lines[index])) if index < len(lines) else ("row", row)
+
+
+class Fitted(Subject):
+    """An estimator, which takes arrays, sparse matrices or frames."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.record = estimator, estimator._fitted
+        self.label, self.target = type(estimator).__name__, "y"
+        self.radius = estimator.radius if self.label.startswith("Radius") else None
+        self.labels = getattr(estimator, "classes_", np.empty(0))
+        if not hasattr(estimator, "predict"):
+            raise InputError(
+                f"A {self.label} predicts nothing. Its `kneighbors` tells all it knows."
+            )
+        if callable(getattr(estimator, "kernel", None)):
+            raise InputError("To explain a kernel of your own, fit with kernel='precomputed'.")
+        targets = getattr(self.record, "targets", None)
+        if getattr(self.record, "n_outputs", 1) > 1 or np.ndim(targets) > 1:
+            raise InputError("This model has several outputs. Fit one on the output to explain.")
+        self.classes = tuple(map(str, self.labels.tolist()))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """What each column of X is."""
+        width, layout = self.estimator.n_features_in_, getattr(self.estimator, "_layout", None)
+        names = getattr(self.estimator, "feature_names_in_", [f"x{j}" for j in range(width)])
+        return tuple(
+            Feature(name, name, "category" if levels else "number", levels or ())
+            for name, levels in zip(names, layout.levels if layout else [()] * width, strict=True)
+        )
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        is_count = getattr(self.estimator, "kinds_", np.full(len(self.features), "")) == "count"
+        ordered = (self.features[j] for j in np.argsort(is_count, kind="stable"))
+        return [Slot(feature, feature.name) for feature in ordered]
+
+    def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
+        shown = np.flatnonzero(row) if len(row) > 100 else range(len(row))
+        return {self.features[j].name: cell_text(self.features[j], row[j]) for j in shown}
+
+    def matrix(self, X: Any) -> Matrix:
+        """Rows that the estimator has accepted, as numbers and category codes."""
+        if layout := getattr(self.estimator, "_layout", None):
+            return layout.encode(X)
+        if hasattr(X, "tocsr"):
+            return from_scipy(X.tocsr()).ordered()
+        table = X.to_numpy() if is_frame(X) else np.asarray(X)
+        return as_dense(table if table.dtype == np.float32 else table.astype(np.float64))
+
+    def inputs(self, X: Any) -> Inputs:
+        """The same rows as the record takes them."""
+        if hasattr(self.estimator, "kinds_"):
+            table, extras = self.estimator._read(X)
+            return Inputs(table, extras.get("words"))
+        return Inputs(self.matrix(X))
+
+    def answer(self, X: Any) -> Answers:
+        """The estimator's own answers, with class codes for labels."""
+        said = np.asarray(self.estimator.predict(X))
+        if not self.classes:
+            return Answers(said.astype(np.float64))
+        has_shares = hasattr(self.estimator, "predict_proba")
+        return Answers(self.codes(said), self.estimator.predict_proba(X) if has_shares else None)
+
+    def answer_codes(self, table: NDArray[Any]) -> Answers:
+        """The answers for a `matrix`, which has lost its names and holds categories as codes."""
+        bare = object.__new__(type(self.estimator))
+        dropped = ("_layout", "feature_names_in_")
+        vars(bare).update({k: v for k, v in vars(self.estimator).items() if k not in dropped})
+        said = np.asarray(bare.predict(table))
+        return Answers(self.codes(said) if self.classes else said.astype(np.float64))
+
+    def codes(self, labels: Any) -> NDArray[np.int32]:
+        """Each label's position in `classes`; -1 if it has none."""
+        code_of = {label: code for code, label in enumerate(self.labels.tolist())}
+        return np.array([code_of.get(label, -1) for label in np.ravel(labels).tolist()], np.int32)
+
+
+def subject_of(model: Any) -> Trained | Fitted:
+    """The subject for any of nearwood's fitted models."""
+    if isinstance(model, Pipeline):
+        return Trained(model)
+    if not hasattr(type(model), "_fitted"):
+        raise InputError(
+            f"Cannot explain a {type(model).__name__}. Pass a model from nearwood.train or "
+            "nearwood.load, or a fitted nearwood estimator; of a pipeline or a search, pass the "
+            "estimator inside it."
+        )
+    return Fitted(model)

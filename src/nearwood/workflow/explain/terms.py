@@ -1,0 +1,50 @@
+"""The terms that go with each answer: common in the texts that get it, and rare in the others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.workflow.text import Analyzer, tokenise
+
+_MOST_CHARACTERS, _MOST_TEXTS, _MOST_ANSWERS, _MOST_TERMS = 300_000, 4, 12, 8
+_LONGEST_WORD = 12  # On average; more shows a script that is written without spaces.
+
+
+def typical_terms(
+    texts: dict[str, NDArray[np.object_]], predictions: NDArray[Any], classes: Sequence[str]
+) -> dict[str, dict[str, list[str]]]:
+    """For each text and each of the commonest answers. Numbers count as low or high."""
+    if not classes:
+        classes = "low values", "high values"
+        predictions = (predictions > np.median(predictions)).astype(np.intp)
+    found = {name: _of_text(texts[name], predictions, classes) for name in [*texts][:_MOST_TEXTS]}
+    return {name: by_answer for name, by_answer in found.items() if by_answer}
+
+
+def readable_analyzer(texts: NDArray[np.object_]) -> Analyzer:
+    """Words, if the script has spaces between them."""
+    some = " ".join(text[:500] for text in texts[:: 1 + len(texts) // 200])
+    return "words" if len(some) <= _LONGEST_WORD * len(some.split()) else "characters"
+
+
+def _of_text(
+    texts: NDArray[np.object_], codes: NDArray[Any], classes: Sequence[str]
+) -> dict[str, list[str]]:
+    step = 1 + sum(map(len, texts)) // _MOST_CHARACTERS
+    tokens, codes = tokenise(texts[::step], readable_analyzer(texts)), codes[::step]
+    held, answers = tokens.counts.columns, codes[tokens.counts.row_numbers()]
+    everywhere, sizes = np.bincount(held, minlength=len(tokens.terms)), np.bincount(codes)
+    found = {}
+    for code in np.argsort(-sizes, kind="stable")[:_MOST_ANSWERS]:
+        here = np.bincount(held[answers == code], minlength=len(everywhere))
+        expected = everywhere * sizes[code] / len(codes)
+        surplus = (here - expected) / np.sqrt(expected + 1)
+        best = np.argsort(-surplus, kind="stable")[: 10 * _MOST_TERMS]
+        terms = tokens.terms.gather(best[(surplus[best] > 0) & (here[best] > 1)]).to_list()
+        if tokens.analyzer == "characters":  # Runs overlap, so that a word brings all its pieces.
+            terms = [t for t in terms if not any(t in other for other in terms if other != t)]
+        if terms:
+            found[classes[code]] = terms[:_MOST_TERMS]
+    return found
