@@ -13,6 +13,7 @@ data frame. Colours and shapes stay apart under colour blindness and in grey.
 from nearwood.views.plots.confusion import confusion
 from nearwood.views.plots.densities import densities
 from nearwood.views.plots.error_by_k import error_by_k
+from nearwood.views.plots.importances import importances
 from nearwood.views.plots.lettering import MissingFontWarning
 from nearwood.views.plots.margin import margin
 from nearwood.views.plots.nearest_images import nearest_images
@@ -27,6 +28,7 @@ __all__ = [
     "confusion",
     "densities",
     "error_by_k",
+    "importances",
     "margin",
     "nearest_images",
     "predicted",

@@ -210,6 +210,18 @@ def margin(model: Any, sample: "Sample", classes: Sequence[str]) -> dict[str, An
 
 
 @_picture
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("file", required=False)
+@click.option("--top", type=int, default=15, show_default=True, help="The most columns to draw.")
+@reading_options
+def importances(model: Path, file: str | None, top: int, reading: Any) -> dict[str, Any]:
+    """The columns that matter most to MODEL: in training, or on FILE."""
+    loaded = open_model(model)
+    rows = None if file is None else loaded.schema.read(file, reading)
+    return {"model": loaded, "X": rows, "top": top}
+
+
+@_picture
 @_of_a_model
 def confusion(model: Any, sample: "Sample") -> dict[str, Any]:
     """The rows of FILE by true class and by MODEL's answer."""

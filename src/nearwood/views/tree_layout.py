@@ -6,19 +6,16 @@ up to 1 wide never overlap. The answer "yes" always leads left.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
-from math import floor, isfinite
-from typing import TYPE_CHECKING, Any, NamedTuple
+from math import isfinite
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearwood.workflow.dataset import Feature
+from nearwood.workflow.explain.naming import cell_text, is_day, number_text
 from nearwood.workflow.guesses import listed
 
-if TYPE_CHECKING:
-    from nearwood.workflow.dataset import Feature
-
 _MOST_LEVELS = 4  # That one question names.
-_EPOCH = date(1970, 1, 1)
 
 
 class Box(NamedTuple):
@@ -48,7 +45,7 @@ class Drawing(NamedTuple):
 
 def lay_out(
     nodes: Any,
-    features: Sequence["Feature"],
+    features: Sequence[Feature],
     classes: Sequence[str] = (),
     *,
     max_depth: int = 3,
@@ -65,21 +62,10 @@ def lay_out(
     return Drawing(layout.boxes, layout.n_leaves, max(box.depth for box in layout.boxes))
 
 
-def number_text(value: float, digits: int = 4) -> str:
-    """A number with about this many digits, and an exponent only if it is extreme.
-
-    >>> number_text(2.4500000477), number_text(2007.5, 6), number_text(180921.2)
-    ('2.45', '2007.5', '180,921')
-    """
-    if 10 ** min(digits, 4) <= abs(value) < 1e12:
-        return f"{value:,.{digits}g}" if abs(value) < 10**digits - 0.5 else f"{value:,.0f}"
-    return f"{value:.{digits}g}"
-
-
 @dataclass
 class _Layout:
     nodes: Any
-    features: Sequence["Feature"]
+    features: Sequence[Feature]
     classes: Sequence[str]
     max_depth: int
     merge: bool
@@ -150,7 +136,7 @@ class _Layout:
         return f"{test}?", branches if yes_is_left else branches[::-1]
 
 
-def _category_test(feature: "Feature", left: set[int], right: set[int]) -> tuple[str | None, bool]:
+def _category_test(feature: Feature, left: set[int], right: set[int]) -> tuple[str | None, bool]:
     """Name the side with fewer levels. No test means that only missing cells are parted."""
     yes_is_left = len(left) <= len(right)
     names = [feature.levels[code] for code in sorted(left if yes_is_left else right)]
@@ -162,14 +148,12 @@ def _category_test(feature: "Feature", left: set[int], right: set[int]) -> tuple
     return f"{feature.name} is {text}", yes_is_left
 
 
-def _number_test(feature: "Feature", threshold: float) -> tuple[str | None, bool]:
+def _number_test(feature: Feature, threshold: float) -> tuple[str | None, bool]:
     if not isfinite(threshold):
         return None, True
     if feature.kind == "yes/no":
         return f"{feature.name} is yes", False
     if feature.kind == "text":
         return f"{feature.name} (weight over {number_text(threshold, 2)})", False
-    is_day = feature.kind == "date" and feature.name.endswith("(day)")
-    if is_day and (date.min - _EPOCH).days <= threshold <= (date.max - _EPOCH).days:
-        return f"{feature.column} ≤ {_EPOCH + timedelta(floor(threshold))}", True
-    return f"{feature.name} ≤ {number_text(threshold, 6)}", True
+    name = feature.column if is_day(feature) else feature.name
+    return f"{name} ≤ {cell_text(feature, threshold)}", True

@@ -55,6 +55,13 @@ def add_legend(ax: Axes, entries: Sequence[Entry], title: str = "") -> None:
         )
 
 
+def add_footnotes(ax: Axes, notes: Iterable[str]) -> None:
+    """Notes under the axes, for a panel whose title must stay in line with its neighbours'."""
+    place: Any = {"xycoords": (ax, ax.xaxis.label), "textcoords": "offset points", "va": "top"}
+    text = "\n".join(filter(None, notes))
+    ax.annotate(text, (0, 0), (0, -6), size=_NOTE_POINTS, color=GREY, **place)
+
+
 def finish(ax: Axes, title: str, notes: Iterable[str] = ()) -> Axes:
     """Add the title, and under it what a reader must know of how the picture was made."""
     lines = [note for note in notes if note]

@@ -14,7 +14,7 @@ from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import label_numbers, label_shares
 from nearwood.views.plots.sample import Sample, read_sample
 from nearwood.views.plots.voters import Voters
-from nearwood.views.tree_layout import number_text
+from nearwood.workflow.explain.naming import number_text
 
 _MOST_ROWS, _LARGEST_K = 20_000, 500
 

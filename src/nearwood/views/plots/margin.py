@@ -140,7 +140,8 @@ def _draw_plane(
     points = chart.points
     points.draw(ax)
     ringed = points.rows[is_support[points.rows]]
-    ax.scatter(*points.places[:, ringed], s=3.4 * points.area, label="support vector", **_RING)
+    across, up = points.places[:, ringed]
+    ax.scatter(across, up, 3.4 * points.area, label="support vector", **_RING)
     ax.axis(chart.extent)
     return points.notes
 

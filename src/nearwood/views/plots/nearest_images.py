@@ -13,7 +13,7 @@ from nearwood.runtime.cores import thread_count
 from nearwood.views.plots.canvas import GREY, finish, new_axes
 from nearwood.views.plots.lettering import short
 from nearwood.views.plots.sample import Sample, is_path, read_sample
-from nearwood.views.tree_layout import number_text
+from nearwood.workflow.explain.naming import number_text
 
 MOST_IMAGES, _IN_A_ROW = 30, 6
 _ACROSS, _DOWN, _APART = 1.15, 1.5, 0.35  # In widths of an image.

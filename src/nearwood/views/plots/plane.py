@@ -21,8 +21,8 @@ from nearwood.views import palette
 from nearwood.views.plots.canvas import SHADES, Entry
 from nearwood.views.plots.lettering import set_lettering, short
 from nearwood.views.plots.sample import Sample
-from nearwood.views.tree_layout import number_text
 from nearwood.workflow.dataset import Feature
+from nearwood.workflow.explain.naming import is_day, number_text
 from nearwood.workflow.guesses import counted, listed, quoted
 
 MOST_POINTS = 3_000
@@ -53,7 +53,7 @@ class Dimension:
 
     @property
     def is_day(self) -> bool:
-        return self.feature.kind == "date" and self.feature.name.endswith("(day)")
+        return is_day(self.feature)
 
     def span(self, *others: float) -> tuple[float, float]:
         """The ends of an axis that holds every row, and some other values."""

@@ -12,7 +12,7 @@ from nearwood.views.plots.canvas import GREY, finish, new_axes
 from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import MOST_POINTS, label_numbers
 from nearwood.views.plots.subject import subject_of
-from nearwood.views.tree_layout import number_text
+from nearwood.workflow.explain.naming import number_text
 
 
 def predicted(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:

@@ -17,7 +17,7 @@ from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import Columns, Points, choose_dimensions, class_entry
 from nearwood.views.plots.sample import Sample
 from nearwood.views.plots.subject import subject_of
-from nearwood.views.tree_layout import number_text
+from nearwood.workflow.explain.naming import number_text
 from nearwood.workflow.guesses import counted
 
 FINEST, _COARSEST, _TEXTBOOK_SIDE = 400, 100, 60  # Places along a side of the grid.
@@ -71,7 +71,7 @@ class Chart:
         if query is not None and np.size(query) != 2:
             names = " and one for ".join(dimension.feature.name for dimension in dimensions)
             raise InputError(f"A query needs two values: one for {names}.")
-        values = [] if query is None else np.array(query, object).reshape(-1)
+        values = [] if query is None else np.array(query, object).reshape(-1).tolist()
         place = tuple(each.read(value) for each, value in zip(dimensions, values, strict=False))
         side = max(int(np.sqrt(_GRID_CELLS / sample.data.X.shape[1])), _COARSEST)
         return cls(Points(sample, dimensions), place, min(side, finest))
@@ -137,23 +137,21 @@ class Chart:
             ax.imshow(answers, cmap=SHADES, norm=self.points.shading, alpha=0.6, **image)
         self.points.draw(ax, colour_bar=colour_bar)
         if self.query:
-            look: Any = {"ms": 17, "color": palette.INK, "mec": "white", "zorder": 5}
-            (star,) = ax.plot(*self.query, "*", label="query", **look)
-            if sample.classes or answer is None:
-                entries.append(
-                    (star, "query" if answer is None else f"query: {self.spell(answer)}")
-                )
-            else:  # The colour bar stands where a legend would.
-                ax.annotate(
-                    self.spell(answer),
-                    self.query,
-                    (10, 8),
-                    textcoords="offset points",
-                    bbox={"fc": "white", "ec": "none", "pad": 2},
-                    zorder=5,
-                )  # type: ignore[arg-type]
+            entries += self._draw_query(ax, answer)
         ax.axis(self.extent)
         return entries
+
+    def _draw_query(self, ax: Axes, answer: Any) -> list[Entry]:
+        across, up = self.query
+        (star,) = ax.plot(across, up, "*", ms=17, color=palette.INK, mec="white", zorder=5)
+        if answer is None:
+            return [(star, "query")]
+        if self.points.sample.classes:
+            return [(star, f"query: {self.spell(answer)}")]
+        # The colour bar stands where a legend would.
+        look: Any = {"textcoords": "offset points", "backgroundcolor": "white", "zorder": 5}
+        ax.annotate(self.spell(answer), (across, up), (12, 10), **look)
+        return []
 
     @cached_property
     def _typical_row(self) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 
 from nearwood.errors import InputError
 from nearwood.views.palette import INK
-from nearwood.views.plots.canvas import GREY, add_legend, finish, new_axes
+from nearwood.views.plots.canvas import add_footnotes, add_legend, finish, new_axes
 from nearwood.views.plots.plane import Columns, choose_dimensions, drawable, gap_note
 from nearwood.views.plots.regions import Chart
 from nearwood.views.plots.sample import Sample, read_sample
@@ -64,17 +64,7 @@ def regions_by_k(
         if panel:
             ax.set_ylabel("")
         else:
-            notes = "\n".join(filter(None, [voters.note, *chart.notes, left_out]))
-            ax.annotate(
-                notes,
-                (0, 0),
-                (0, -6),
-                xycoords=(ax, ax.xaxis.label),
-                textcoords="offset points",
-                va="top",
-                size=8.5,
-                color=GREY,
-            )
+            add_footnotes(ax, [voters.note, *chart.notes, left_out])
         finish(ax, title)
     return list(axes)
 

@@ -128,7 +128,7 @@ def is_path(source: object) -> bool:
 
 def name_features(names: Sequence[object] | None, width: int, layout: Any) -> tuple[Feature, ...]:
     """A feature for each column of an array, or of a frame with this layout."""
-    names = [f"column {j}" for j in range(width)] if names is None else names
+    names = [f"x{j}" for j in range(width)] if names is None else names
     if len(names) != width:
         raise InputError(f"Give one name for each of the {width} columns, not {len(names)}.")
     every = layout.levels if layout else [None] * width

@@ -23,8 +23,8 @@ from nearwood.views.plots.sample import (
     target_name,
     typed_sample,
 )
-from nearwood.views.tree_layout import number_text
 from nearwood.workflow.dataset import Feature
+from nearwood.workflow.explain.naming import number_text
 
 
 class Outcomes(NamedTuple):

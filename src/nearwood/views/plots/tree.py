@@ -11,7 +11,8 @@ from nearwood.views import palette
 from nearwood.views.plots.canvas import GREY, finish, new_axes, tint
 from nearwood.views.plots.lettering import short, wrapped
 from nearwood.views.plots.subject import Subject, subject_of
-from nearwood.views.tree_layout import Box, Drawing, lay_out, number_text
+from nearwood.views.tree_layout import Box, Drawing, lay_out
+from nearwood.workflow.explain.naming import number_text
 from nearwood.workflow.guesses import counted
 
 DEEPEST = 6
@@ -117,8 +118,8 @@ def _draw(drawing: Drawing, wordings: list[_Wording], ax: Axes | None) -> Axes:
         ax = new_axes(max(width * _POINTS / 72 + 0.2, 4), height * _POINTS / 72 + 0.5)
         points = _POINTS
     else:
-        room = ax.get_window_extent().size * 72 / ax.figure.dpi
-        points = min(room[0] / width, room[1] / height, 11)
+        room = ax.get_window_extent()
+        points = min(min(room.width / width, room.height / height) * 72 / ax.figure.dpi, 11)
     ax.set(xlim=(-_SLOT / 2, width - _SLOT / 2), ylim=(height - 0.2, -0.2), aspect=1)
     ax.set_axis_off()
     feet = {box.node: (_SLOT * box.x, tops[box.depth] + wording.height) for box, wording in pairs}
