@@ -19,9 +19,10 @@ def principal_axes(sample: NDArray[np.float32]) -> NDArray[Any] | None:
     """GUIDE axes to cut leaves by, SKETCH if they can also rule out most rows, or else None."""
     with single_threaded_blas():
         distances = _squared_distances(sample[:: len(sample) // 256 + 1])
-        if np.median(distances.min(axis=1)) > 0.55 * distances.mean():
-            return None  # All rows are about as far from each other: no box will be out of reach.
-        if sample.shape[1] <= 2 * SKETCH:
+        is_narrow = sample.shape[1] <= 2 * SKETCH
+        if distances.min(axis=1).mean() > (0.38 if is_narrow else 0.55) * distances.mean():
+            return None  # All rows are about as far from each other: no bound will rule one out.
+        if is_narrow:
             return _strongest_first(sample)[:, :GUIDE]
         axes = _leading_subspace(sample[1::2] if len(sample) > 1024 else sample)
         scores = sample @ axes

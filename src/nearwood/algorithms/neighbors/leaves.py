@@ -18,8 +18,11 @@ from nearwood.runtime.simd import (
     at,
     bits,
     convert,
+    count,
     first_bit,
+    first_lanes,
     full_like,
+    gather,
     get_lane,
     lane_max,
     load,
@@ -28,12 +31,15 @@ from nearwood.runtime.simd import (
     minimum,
     pointer,
     store,
+    store_first,
+    store_selected,
     transpose_block,
     where,
 )
 from nearwood.runtime.threads import each, run_in_blocks
 
 GUIDE = 16
+LANES = 16
 _SCAN = 64
 _EQUAL_IMPORTANCE = np.ones(GUIDE)
 
@@ -68,7 +74,7 @@ def cut_into_cells(
     n_rows, scales = len(order), _EQUAL_IMPORTANCE
     if importance is not None:
         scales = np.concatenate([importance, np.zeros(GUIDE - len(importance))])
-    spare, depths = np.empty(n_rows + GUIDE, np.int32), np.zeros(n_rows + _SCAN + 1, np.uint8)
+    spare, depths = np.empty(n_rows, np.int32), np.zeros(n_rows + _SCAN + 1, np.uint8)
     depths[0] = depths[n_rows] = 1
     sizes = [size]
     if threads > 1 and n_rows > 20_000:  # The first cuts make a cell for each thread to work on.
@@ -122,14 +128,14 @@ def _choose_cut(guide: Memory, scales: Memory, rows: Memory, size: int, step: in
     width = guide.shape[1]
     origin = load_first(guide, rows[0] * width, width, GUIDE)
     total = squares = full_like(origin, 0)
-    count = 0
     for i in range(0, size, step):
         offset = load_first(guide, rows[i] * width, width, GUIDE) - origin
-        total, squares, count = total + offset, squares + offset * offset, count + 1
-    spread = convert(squares * count - total * total, np.float64) * load(scales, 0, GUIDE)
+        total, squares = total + offset, squares + offset * offset
+    mean = total / ((size + step - 1) // step)
+    spread = convert(squares - total * mean, np.float64) * load(scales, 0, GUIDE)
     spread = where(spread > 0, spread, 0)
     column = first_bit(bits(spread == lane_max(spread)))
-    return column, get_lane(origin + total / count, column)
+    return column, get_lane(origin + mean, column)
 
 
 @inlined
@@ -139,12 +145,14 @@ def _cut(guide: Memory, scales: Memory, rows: Memory, spare: Memory, size: int) 
     for attempt in range(2):  # Judge by a sample, and by every row if that separates nothing.
         column, mean = _choose_cut(guide, scales, rows, size, 1 if attempt else sampled)
         values, width, left = at(guide, column), guide.shape[1], 0
-        for i in range(size):  # No branch on the data.
-            row = rows[i]
-            rows[left] = spare[i - left] = row
-            left += values[row * width] < mean
-        for i in range(size - left):
-            rows[left + i] = spare[i]
+        for i in range(0, size, LANES):  # No branch on the data.
+            is_row, some = first_lanes(size - i, LANES), load_first(rows, i, size - i, LANES)
+            is_below = gather(values, convert(some, np.int64) * width) < mean
+            store_selected(rows, left, some, is_row & is_below)
+            store_selected(spare, i - left, some, is_row & ~is_below)
+            left += count(is_row & is_below)
+        for i in range(0, size - left, LANES):
+            store_first(rows, left + i, size - left - i, load_first(spare, i, size - left - i, LANES))
         if 0 < left < size:
             return left
     return size // 2
@@ -179,9 +187,10 @@ def _divide(
 def _transpose(source: Memory, offsets: Memory, tile: Memory) -> None:
     width, values = source.shape[1], pointer(source)
     if width < 16:
-        for j in range(width):
-            for lane in range(TILE):
-                tile[j * TILE + lane] = values[offsets[lane] + j]
+        for lane in range(0, TILE, LANES):
+            starts = load(offsets, lane, LANES)
+            for j in range(width):
+                store(tile, j * TILE + lane, gather(at(values, j), starts))
         return
     for lane in range(0, TILE, 16):
         for block in range(0, width, 16):
@@ -205,13 +214,15 @@ def _fill(
         start, stop = starts[leaf], starts[leaf + 1]
         low = high = load_first(guide, order[start] * n_guides, n_guides, GUIDE)
         for tile in range(leaves.first_tiles[leaf], leaves.first_tiles[leaf + 1]):
-            count, members, rows = min(TILE, stop - start), at(order, start), at(leaves.rows, 0)
-            for lane in range(TILE):
-                row = rows[tile * TILE + lane] = members[min(lane, count - 1)]
-                pointer(offsets)[lane] = row * width
+            size = min(TILE, stop - start)
+            is_row = first_lanes(size, TILE)
+            rows = where(is_row, load_first(order, start, size, TILE), order[start])
+            store(leaves.rows, tile * TILE, rows)
+            store(offsets, 0, convert(rows, np.int64) * width)
+            leaves.valid[tile] = bits(is_row)
+            for row in order[start : start + size]:
                 point = load_first(guide, row * n_guides, n_guides, GUIDE)
                 low, high = minimum(point, low), maximum(point, high)
-            leaves.valid[tile] = -1 if count == TILE else (1 << count) - 1
             _transpose(source, pointer(offsets), at(leaves.tiles, tile * width * TILE))
             start += TILE
         store(leaves.boxes, 2 * leaf * GUIDE, low)

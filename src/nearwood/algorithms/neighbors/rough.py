@@ -17,6 +17,7 @@ from nearwood.runtime.jit import Compiled, inlined
 from nearwood.runtime.simd import (
     Lanes,
     Memory,
+    bits,
     convert,
     exp,
     fma,
@@ -77,12 +78,25 @@ def lanes_for(dtype: Any) -> int:
 
 
 @cache
-def tile_scorer(step: Compiled, dtype: Any) -> Compiled:
+def tile_scorer(step: Compiled, dtype: Any, unshared: float | None) -> Compiled:
+    """The `score` of a sweep. `unshared` is as in Space."""
+    keys_of = _tile_keys(step, dtype) if unshared is None else _mean_keys(step, dtype, unshared)
+
+    @inlined
+    def score(tile: Memory, place: int, width: int, queries: Any, limits: Any, data: Any) -> Any:
+        a, b, c, d = keys_of(tile, width, queries, data)
+        is_near = (a <= limits[0]) | (b <= limits[1]) | (c <= limits[2]) | (d <= limits[3])
+        return bits(is_near), (a, b, c, d)
+
+    return score
+
+
+def _tile_keys(step: Compiled, dtype: Any) -> Compiled:
     """A function that gives the keys of some lanes of a tile, for each of four queries."""
     lanes = lanes_for(dtype)
 
     @inlined
-    def score(tile: Memory, place: int, width: int, queries: Any, data: Any) -> Any:
+    def keys_of(tile: Memory, width: int, queries: Any, data: Any) -> Any:
         first, second, third, fourth = queries
         points, weights, p = data.points, data.weights, data.p
         a = b = c = d = splat(dtype(0), lanes)
@@ -94,11 +108,10 @@ def tile_scorer(step: Compiled, dtype: Any) -> Compiled:
             d = step(d, x, full_like(x, points[fourth * width + j]), weights[j], p)
         return a, b, c, d
 
-    return score
+    return keys_of
 
 
-@cache
-def tile_scorer_with_gaps(step: Compiled, dtype: Any, unshared: float) -> Compiled:
+def _mean_keys(step: Compiled, dtype: Any, unshared: float) -> Compiled:
     """The same, as the mean over the columns that both have; `unshared` if there are none."""
 
     @inlined
@@ -109,12 +122,12 @@ def tile_scorer_with_gaps(step: Compiled, dtype: Any, unshared: float) -> Compil
     def mean(total: Lanes, shared: Lanes) -> Lanes:
         return where(shared > 0, total / shared, unshared)
 
-    add_up, count = tile_scorer(step_or_skip, dtype), tile_scorer(_present, dtype)
+    add_up, count = _tile_keys(step_or_skip, dtype), _tile_keys(_present, dtype)
 
     @inlined
-    def score(tile: Memory, place: int, width: int, queries: Any, data: Any) -> Any:
-        a, b, c, d = add_up(tile, place, width, queries, data)
-        n = count(tile, place, width, queries, data)
+    def keys_of(tile: Memory, width: int, queries: Any, data: Any) -> Any:
+        a, b, c, d = add_up(tile, width, queries, data)
+        n = count(tile, width, queries, data)
         return mean(a, n[0]), mean(b, n[1]), mean(c, n[2]), mean(d, n[3])
 
-    return score
+    return keys_of

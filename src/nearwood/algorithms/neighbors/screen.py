@@ -44,7 +44,7 @@ from nearwood.algorithms.neighbors.sweep import (
 )
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.jit import inlined
-from nearwood.runtime.simd import Memory, at, first_bit, load, prefetch
+from nearwood.runtime.simd import Memory, at, bits, first_bit, load, prefetch
 
 MAX_WIDTH = 1 << 20  # Rounding may lengthen a row by sqrt(MAX_WIDTH) / 2.
 _LARGEST_KEY = 2.1e9
@@ -120,9 +120,9 @@ def _fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], F
         sample *= roots
         lengths = np.sort(_lengths(sample))
         # Room for rows that the sample missed, but a few outliers may not blur all the rest.
-        usual = lengths[len(lengths) * 49 // 50]
+        usual, spare = lengths[len(lengths) * 49 // 50], 4 if width <= 2 * SKETCH else 2.5
         reach = min(
-            max(2.5 * usual, 1.5 * lengths[-1]), 6 * usual, 2.01 if space.on_sphere else 1e100
+            max(spare * usual, 1.5 * lengths[-1]), 8 * usual, 2.01 if space.on_sphere else 1e100
         )
         reach = reach if reach > 1e-100 else 1.0
         scales[:width] = roots * (RADIUS / reach)
@@ -136,11 +136,14 @@ def _lengths(rows: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 @inlined
-def _score(tile: Memory, place: int, width: int, queries: Any, data: _Queries) -> Any:
+def _score(tile: Memory, place: int, width: int, queries: Any, limits: Any, data: _Queries) -> Any:
+    """Each sum starts below zero by its limit, so one look at the sign bits tests them all."""
     x, halves = load(data.tile_halves, place, TILE_LANES), data.halves
-    first, second, third, fourth = queries
-    totals = x + halves[first], x + halves[second], x + halves[third], x + halves[fourth]
-    return add_dots(tile, width, data.words, queries, totals)
+    cuts = int(limits[0]) + 1, int(limits[1]) + 1, int(limits[2]) + 1, int(limits[3]) + 1
+    a, b = x + (halves[queries[0]] - cuts[0]), x + (halves[queries[1]] - cuts[1])
+    c, d = x + (halves[queries[2]] - cuts[2]), x + (halves[queries[3]] - cuts[3])
+    a, b, c, d = add_dots(tile, width, data.words, queries, (a, b, c, d))
+    return bits(a | b | c | d < 0), (a + cuts[0], b + cuts[1], c + cuts[2], d + cuts[3])
 
 
 @inlined

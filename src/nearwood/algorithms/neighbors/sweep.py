@@ -149,10 +149,7 @@ class Sweep:
         guide, dtype = points.take(self._columns, axis=1), points.dtype.type
         like_rows = guide.astype(table.tiles.dtype, copy=False)
         order = group_queries(like_rows, all_rows(len(Q)), threads, self._importance)
-        if space.unshared is None:
-            score = rough.tile_scorer(space.step, dtype)
-        else:
-            score = rough.tile_scorer_with_gaps(space.step, dtype, space.unshared)
+        score = rough.tile_scorer(space.step, dtype, space.unshared)
         sweep = sweeper(space.step, score, rough.lanes_for(dtype), keep_keys)
         propose = proposer(sweep, table, _Queries(points, space.weights, space.p), guide, order)
         return Batch(order, propose, space.margins, table.tiles.size / 8 + 2000)
@@ -237,16 +234,18 @@ def sweeper(step: Compiled, score: Compiled, lanes: int, refine: Compiled) -> Co
         first = second = third = fourth = 0
         for lane in range(0, TILE, lanes):
             values = at(table.tiles, tile * table.width * TILE + lane)
-            a, b, c, d = score(values, tile * TILE + lane, table.width, queries, data)
-            one, two, three, four = limits
-            near = bits(a <= one), bits(b <= two), bits(c <= three), bits(d <= four)
-            if near[0] | near[1] | near[2] | near[3]:
+            is_near, keys = score(values, tile * TILE + lane, table.width, queries, limits, data)
+            if is_near:
+                (a, b, c, d), (one, two, three, four) = keys, limits
+                near = bits(a <= one), bits(b <= two), bits(c <= three), bits(d <= four)
                 store(out.keys, lane, convert(a, np.float32))
                 store(out.keys, TILE + lane, convert(b, np.float32))
                 store(out.keys, 2 * TILE + lane, convert(c, np.float32))
                 store(out.keys, 3 * TILE + lane, convert(d, np.float32))
                 first, second = first | near[0] << lane, second | near[1] << lane
                 third, fourth = third | near[2] << lane, fourth | near[3] << lane
+        if not first | second | third | fourth:
+            return 0
         valid, chosen = table.valid[tile], out.chosen
         chosen[0], chosen[1] = first & valid, second & valid
         chosen[2], chosen[3] = third & valid, fourth & valid
@@ -276,11 +275,11 @@ def sweeper(step: Compiled, score: Compiled, lanes: int, refine: Compiled) -> Co
                 if not near:
                     continue
                 n_near = _list_slots(near, scratch.slots)
-                for tile in range(table.first_tiles[leaf], table.first_tiles[leaf + 1]):
-                    for batch in range(0, n_near, 4):
-                        s = at(scratch.slots, batch)
-                        queries = members[s[0]], members[s[1]], members[s[2]], members[s[3]]
-                        reach = limits[s[0]], limits[s[1]], limits[s[2]], limits[s[3]]
+                for batch in range(0, n_near, 4):
+                    s = at(scratch.slots, batch)
+                    queries = members[s[0]], members[s[1]], members[s[2]], members[s[3]]
+                    reach = limits[s[0]], limits[s[1]], limits[s[2]], limits[s[3]]
+                    for tile in range(table.first_tiles[leaf], table.first_tiles[leaf + 1]):
                         if not score_tile(table, data, tile, queries, reach, scratch):
                             continue
                         count = make_room(shortlist, settled, count)
@@ -301,6 +300,7 @@ def sweeper(step: Compiled, score: Compiled, lanes: int, refine: Compiled) -> Co
                                     trusted,
                                     count,
                                 )
+                        reach = limits[s[0]], limits[s[1]], limits[s[2]], limits[s[3]]
             count = sift(shortlist, settled, count)
         return stop, count
 
