@@ -10,7 +10,9 @@ from threadpoolctl import threadpool_info
 class Peer:
     """Takes the parameters of NearestNeighbors that the benchmarks set."""
 
-    def __init__(self, n_neighbors: int = 5, radius: float = 1.0, metric: str = "euclidean") -> None:
+    def __init__(
+        self, n_neighbors: int = 5, radius: float = 1.0, metric: str = "euclidean"
+    ) -> None:
         self.k, self.radius, self.metric = n_neighbors, radius, metric
         self.index: Any = None
 

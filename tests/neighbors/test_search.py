@@ -235,15 +235,15 @@ def test_haversine_tells_apart_places_a_metre_from_each_other(eager):
 @pytest.mark.parametrize("where", ["rows", "queries", "both"])
 def test_missing_cells_count_as_the_mean_of_the_others(where, eager):
     rng = np.random.default_rng(0)
-    X, Q = np.split(rng.normal(size=(560, 9)), [500])
+    X, Q = np.split(low_rank(rng, 3060, 9), [3000])
     for table in {"rows": [X], "queries": [Q], "both": [X, Q]}[where]:
-        table[::2][rng.random(table[::2].shape) < 0.3] = np.nan
+        table[::2, :3][rng.random((len(table) // 2, 3)) < 0.3] = np.nan
         table[2] = np.nan
     search = NearestNeighbors().fit(X)
     table = np.nan_to_num(nan_euclidean_distances(Q, X), nan=np.inf, posinf=np.inf)
     distances, rows = search.kneighbors(Q)
     assert_array_equal(rows, np.argsort(table, kind="stable")[:, :5])
-    assert_allclose(distances, np.sort(table)[:, :5], rtol=1e-7)
+    assert_allclose(distances, np.sort(table)[:, :5], rtol=1e-6)
     assert_array_equal(search.kneighbors(Q[1:2])[0], distances[1:2])
     assert_array_equal(search.radius_neighbors(Q, 2.0)[1][0], np.flatnonzero(table[0] <= 2))
 

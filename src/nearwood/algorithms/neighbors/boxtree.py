@@ -39,6 +39,7 @@ from nearwood.runtime.simd import (
     minimum,
     pointer,
     pointers,
+    prefetch,
     splat,
     store,
     where,
@@ -87,7 +88,7 @@ class BoxTree:
             len(Q) > 1024 and tree.tiles.nbytes > _CACHED_BYTES
         ):  # Near queries read the same leaves.
             guide = points.astype(tree.tiles.dtype, copy=False)
-            order = cut_into_cells(guide, order, 256, threads, self._importance).order
+            order = cut_into_cells(guide, order, 32, threads, self._importance).order
         walk = _walker(space.step, points.dtype.type)
 
         def propose(shortlist: Shortlist, start: int, stop: int) -> tuple[int, int]:
@@ -192,6 +193,8 @@ def _walker(step: Compiled, dtype: Any) -> Compiled:
                     first_child = np.int64(tree.children[2 * node])
                     gaps = box_keys(tree, node, point, weights, p)
                     continue
+                for line in range(0, TILE, 16):
+                    prefetch(tree.rows, child * TILE + line)
                 found = row_keys(tree, child, point, weights, p)
                 chosen = bits(found <= limit) & tree.valid[child]
                 if chosen:

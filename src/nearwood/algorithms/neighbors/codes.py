@@ -34,7 +34,7 @@ LANES = 16
 
 
 class Codes(NamedTuple):
-    words: NDArray[np.int32]
+    words: Memory
     halves: NDArray[np.int32]  # Half of each row's squared length, rounded down.
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors.boxtree import BoxTree
-from nearwood.algorithms.neighbors.indexed import Index, IndexedScan
+from nearwood.algorithms.neighbors.columns import ColumnSweep
+from nearwood.algorithms.neighbors.indexed import Index, IndexedScan, PassOn
 from nearwood.algorithms.neighbors.metrics import Metric
 from nearwood.algorithms.neighbors.repeats import first_copies, has_many_repeats
-from nearwood.algorithms.neighbors.screen import MAX_WIDTH, Screen
+from nearwood.algorithms.neighbors.screen import MAX_WIDTH, Screen, can_resolve
 from nearwood.algorithms.neighbors.space import space_of
-from nearwood.algorithms.neighbors.sweep import Sweep
 
 TREE_WIDTH = 12  # With more columns, a query reads too many leaves to go alone.
 
@@ -54,7 +54,7 @@ class DenseSearch(IndexedScan):
 
     @cached_property
     def _has_many_repeats(self) -> bool:
-        return has_many_repeats(self._rows)
+        return self.n_rows > 1024 and has_many_repeats(self._rows)
 
     def _for_kernels(self, X: Any) -> Any:
         return self._space.for_measure(X)
@@ -83,6 +83,8 @@ class DenseSearch(IndexedScan):
         if k < np.inf and self._has_many_repeats:
             rows, largest_k = first_copies(self._rows, int(k)), k
         arguments = self._space, self._space.points(self._rows), rows, threads
+        if kind == "guided screen" and not can_resolve(*arguments[:2]):
+            return _Built(kind, np.inf, PassOn())
         if kind.endswith("screen"):
             return _Built(kind, largest_k, Screen(*arguments, is_guided=kind != "screen"))
-        return _Built(kind, largest_k, (BoxTree if kind == "tree" else Sweep)(*arguments))
+        return _Built(kind, largest_k, (BoxTree if kind == "tree" else ColumnSweep)(*arguments))

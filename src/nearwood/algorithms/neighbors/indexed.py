@@ -12,8 +12,9 @@ from nearwood.algorithms.neighbors.ranking import (
     Neighborhoods,
     Neighbors,
     empty_neighbors,
+    group_pairs,
     pair_measurer,
-    rank_pairs,
+    rank_groups,
     tabulator,
 )
 from nearwood.algorithms.neighbors.scan import Scan, is_too_many_to_insert
@@ -24,7 +25,8 @@ from nearwood.runtime.threads import check_interrupt, run_in_blocks
 
 _LARGE_LOG = 1 << 21  # Entries. A log that overflows at this size takes fewer queries at a time.
 _TASK_CYCLES = 1e8  # At most, roughly: Ctrl-C is heard between tasks.
-_LEAST_TASK_CYCLES = 3e5  # Less would not pay for waking a thread.
+_USUAL_TASK_CYCLES = 2e6
+_LEAST_TASK_CYCLES = 5e5  # Less would not pay for waking a thread.
 
 
 class Batch(NamedTuple):
@@ -44,6 +46,13 @@ class Batch(NamedTuple):
 
 class Index(Protocol):
     def prepare(self, Q: Any, threads: int) -> Batch: ...
+
+
+class PassOn:
+    """An index that leaves every query to the next."""
+
+    def prepare(self, Q: Any, threads: int) -> Batch:
+        return Batch(np.zeros(0, np.int32), lambda _, start, stop: (stop, 0), Margins(1.0), 1.0)
 
 
 class IndexedScan(Scan):
@@ -85,8 +94,8 @@ class IndexedScan(Scan):
             return super().nearest(Q, k, threads)
         found, exact = empty_neighbors(len(Q), k), self._for_kernels(Q)
 
-        def rank(served: Any, queries: Any, rows: Any) -> None:
-            rank_pairs(served, queries, rows, self._distances(exact, queries, rows), *found)
+        def rank(served: Any, starts: Any, queries: Any, rows: Any) -> None:
+            rank_groups(served, starts, rows, self._distances(exact, queries, rows), *found)
 
         left = _propose(index.prepare(Q, threads), len(Q), k, None, rank, threads)
         if len(left):
@@ -100,7 +109,7 @@ class IndexedScan(Scan):
             return super().within(Q, radii, threads)
         exact, parts = self._for_kernels(Q), []
 
-        def keep(served: Any, queries: Any, rows: Any) -> None:
+        def keep(served: Any, starts: Any, queries: Any, rows: Any) -> None:
             pairs = queries.astype(np.int64) << 32 | rows
             pairs.sort()
             queries, rows = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
@@ -125,10 +134,12 @@ class IndexedScan(Scan):
 def _propose(
     batch: Batch, n_queries: int, k: int, keys: Any, use: Callable[..., None], threads: int
 ) -> NDArray[np.int64]:
-    """Call use(queries served, query of each candidate, its row), and return the other queries."""
+    """Call use(served, starts, queries, rows) on grouped candidates; return the queries left."""
     order, patience = batch.order, batch.patience
+    if len(order) == 0:
+        return np.arange(n_queries)
     limits = np.full(len(order) + GROUP, np.inf, np.float32)
-    if keys is not None and len(order):
+    if keys is not None:
         with np.errstate(over="ignore"):
             limits[: len(order)] = keys[order] * batch.scale
         if limits.min() > (4 * batch.margins.slack) ** 2:
@@ -142,8 +153,10 @@ def _propose(
             check_interrupt()
             reached, count = batch.propose(shortlist, start, end)
             if reached > start:
-                served = order[start:reached]
-                use(served, order.take(shortlist.positions[:count]), shortlist.rows[:count])
+                served, starts = order[start:reached], np.zeros(reached - start + 2, np.int64)
+                pairs = np.empty(count, np.int32), np.empty(count, np.int32)
+                group_pairs(order, start, shortlist.positions, shortlist.rows, starts, *pairs)
+                use(served, starts, *pairs)
                 is_left[served] = False
                 start, end = reached, stop
             elif shortlist.capacity > GROUP * patience:
@@ -159,9 +172,12 @@ def _propose(
 
 
 def _task_size(n_queries: int, cycles: float, threads: int) -> int:
-    """A few tasks for each thread, and more of them as the job grows."""
-    size = max(
-        n_queries / (4 * threads), min(n_queries / threads, 10 * _LEAST_TASK_CYCLES / cycles)
+    """The same number of tasks for each thread: one for a small job, and more as it grows."""
+    total = n_queries * cycles
+    n_tasks = min(threads, max(1, int(total / _LEAST_TASK_CYCLES)))
+    wanted = max(
+        min(total / _USUAL_TASK_CYCLES, 6 * threads), total / _TASK_CYCLES, n_queries / 8192
     )
-    size = min(max(size, _LEAST_TASK_CYCLES / cycles), max(GROUP, _TASK_CYCLES / cycles), 8192)
-    return round_up(math.ceil(size), GROUP if n_queries >= 4 * GROUP * threads else 4)
+    rounds = int(min(wanted, n_queries / GROUP) / n_tasks)
+    size = -(-n_queries // (n_tasks * max(1, rounds)))
+    return round_up(size, GROUP if rounds > 3 else 4)

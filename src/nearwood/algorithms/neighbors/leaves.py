@@ -5,6 +5,7 @@ column: on skewed and discrete data that finds the gaps, and a query reads a qua
 that median cuts would give. A leaf is stored as *tiles* of 64 rows, column after column.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,8 +100,19 @@ def runs_as_cells(order: NDArray[np.int32], size: int) -> Cells:
     return Cells(order, starts, np.ones(len(starts), np.uint8))
 
 
-def lay_out(source: NDArray[Any], guide: NDArray[Any], cells: Cells, threads: int) -> Leaves:
-    """Each cell's rows of `source` as tiles, with the box around its rows of `guide`."""
+class Computed(NamedTuple):
+    """A table that is made a run of rows at a time, so that it is never all in memory."""
+
+    shape: tuple[int, int]
+    dtype: Any
+    rows: Callable[[int, int], NDArray[Any]]
+
+
+def lay_out(source: Any, guide: NDArray[Any], cells: Cells, threads: int) -> Leaves:
+    """Each cell's rows of `source` as tiles, with the box around its rows of `guide`.
+
+    The source may be Computed if the order of the cells is rising.
+    """
     n_leaves, width = len(cells.starts) - 1, source.shape[1]
     first_tiles = np.zeros(n_leaves + 1, np.int64)
     np.cumsum((cells.starts[1:] - cells.starts[:-1] + (TILE - 1)) // TILE, out=first_tiles[1:])
@@ -114,10 +126,13 @@ def lay_out(source: NDArray[Any], guide: NDArray[Any], cells: Cells, threads: in
     )
 
     def fill(start: int, stop: int) -> None:
-        offsets = np.empty(TILE, np.int64)
-        _fill(source, guide, cells.order, cells.starts, leaves, offsets, start, stop)
+        part, first_row, offsets = source, 0, np.empty(TILE, np.int64)
+        if isinstance(source, Computed):
+            first_row = int(cells.order[cells.starts[start]])
+            part = source.rows(first_row, int(cells.order[cells.starts[stop] - 1]) + 1)
+        _fill(part, first_row, guide, cells.order, cells.starts, leaves, offsets, start, stop)
 
-    step = max(1, n_leaves * (1 << 18) // (len(cells.order) * (width + 8)))
+    step = max(1, n_leaves * (1 << 17) // (len(cells.order) * (width + 8)))
     run_in_blocks(fill, n_rows=n_leaves, block_rows=step, threads=threads)
     return leaves
 
@@ -152,7 +167,9 @@ def _cut(guide: Memory, scales: Memory, rows: Memory, spare: Memory, size: int) 
             store_selected(spare, i - left, some, is_row & ~is_below)
             left += count(is_row & is_below)
         for i in range(0, size - left, LANES):
-            store_first(rows, left + i, size - left - i, load_first(spare, i, size - left - i, LANES))
+            store_first(
+                rows, left + i, size - left - i, load_first(spare, i, size - left - i, LANES)
+            )
         if 0 < left < size:
             return left
     return size // 2
@@ -201,6 +218,7 @@ def _transpose(source: Memory, offsets: Memory, tile: Memory) -> None:
 @kernel
 def _fill(
     source: Memory,
+    first_row: int,
     guide: Memory,
     order: Memory,
     starts: Memory,
@@ -218,7 +236,7 @@ def _fill(
             is_row = first_lanes(size, TILE)
             rows = where(is_row, load_first(order, start, size, TILE), order[start])
             store(leaves.rows, tile * TILE, rows)
-            store(offsets, 0, convert(rows, np.int64) * width)
+            store(offsets, 0, convert(rows - first_row, np.int64) * width)
             leaves.valid[tile] = bits(is_row)
             for row in order[start : start + size]:
                 point = load_first(guide, row * n_guides, n_guides, GUIDE)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.runtime.jit import Compiled, inlined, kernel
-from nearwood.runtime.simd import Memory, at
+from nearwood.runtime.simd import Memory, at, count, first_lanes, load_first
 
+LANES = 16
 NO_ROW = 2**62  # In a place that is not yet filled: it loses every tie.
 
 
@@ -151,21 +152,66 @@ def rank_table(table: Memory, first: int, distances: Memory, rows: Memory) -> No
 
 
 @kernel
-def rank_pairs(
-    served: Memory,
+def group_pairs(
+    order: Memory,
+    first: int,
+    positions: Memory,
+    logged: Memory,
+    starts: Memory,
     queries: Memory,
-    candidates: Memory,
-    measured: Memory,
-    distances: Memory,
     rows: Memory,
 ) -> None:
-    """Rank measured pairs, in any order, as the answers of the queries in `served`."""
+    """Sort logged rows by counting, so that those of order[first + i] begin at starts[i].
+
+    `starts` comes as zeros, with one entry to spare.
+    """
+    for i in range(len(rows)):
+        starts[positions[i] - first + 2] += 1
+    for i in range(2, len(starts)):
+        starts[i] += starts[i - 1]
+    for i in range(len(rows)):
+        place = starts[positions[i] - first + 1]
+        queries[place], rows[place] = order[positions[i]], logged[i]
+        starts[positions[i] - first + 1] = place + 1
+
+
+@inlined
+def _place_by_rank(
+    measured: Memory, found: Memory, size: int, distances: Memory, rows: Memory, k: int
+) -> None:
+    """A row's rank is the number of rows that beat it; counting them needs no branch."""
+    for i in range(size):
+        distance, row, rank = measured[i], found[i], 0
+        for j in range(0, size, LANES):
+            others = load_first(measured, j, size - j, LANES)
+            is_earlier = load_first(found, j, size - j, LANES) < row
+            beats = (others < distance) | ((others == distance) & is_earlier)
+            rank += count(beats & first_lanes(size - j, LANES))
+        if rank < k:
+            distances[rank], rows[rank] = distance, row
+
+
+@kernel
+def rank_groups(
+    served: Memory, starts: Memory, found: Memory, measured: Memory, distances: Memory, rows: Memory
+) -> None:
+    """Rank grouped rows as the answers of the queries in `served`. It overwrites its input."""
     k = rows.shape[1]
-    for i in range(len(served)):
-        _clear(at(distances, served[i] * k), at(rows, served[i] * k), k)
     for i in range(len(measured)):
-        start, distance = queries[i] * k, measured[i] if measured[i] < np.inf else np.inf
-        _insert(at(distances, start), at(rows, start), k, distance, np.int64(candidates[i]))
+        measured[i] = measured[i] if measured[i] < np.inf else np.inf
+    for i in range(len(served)):
+        best, best_rows = at(distances, served[i] * k), at(rows, served[i] * k)
+        start, stop = starts[i], starts[i + 1]
+        if stop - start < k:
+            _clear(best, best_rows, k)
+        while True:  # The cost is quadratic, so a long list meets the k best a part at a time.
+            size = min(stop - start, 2 * k + 32)
+            _place_by_rank(at(measured, start), at(found, start), size, best, best_rows, k)
+            if start + size == stop:
+                break
+            start += size - k
+            for j in range(k):
+                measured[start + j], found[start + j] = best[j], best_rows[j]
 
 
 @kernel

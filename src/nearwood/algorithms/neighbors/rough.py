@@ -43,8 +43,6 @@ def _adding(term: Compiled) -> Compiled:
 
 
 weighted_squared = _adding(distances.weighted_squared)
-absolute = _adding(distances.absolute)
-weighted_absolute = _adding(distances.weighted_absolute)
 unequal = _adding(distances.unequal)
 share_of_range = _adding(distances.share_of_range)
 _present = _adding(distances.present)
@@ -53,6 +51,11 @@ _present = _adding(distances.present)
 @inlined
 def squared(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
     return fma(x - q, x - q, key)
+
+
+@inlined
+def absolute(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
+    return fma(abs(x - q), weight, key)
 
 
 @inlined
@@ -72,6 +75,17 @@ def power(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
     return where(word == 0, key, fma(exp(minimum(logarithm * p, 700)), weight, key))
 
 
+@cache
+def skipping_missing(step: Compiled) -> Compiled:
+    """A step that passes over a column if either side lacks it."""
+
+    @inlined
+    def step_or_skip(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
+        return where((x == x) & (q == q), step(key, x, q, weight, p), key)
+
+    return step_or_skip
+
+
 def lanes_for(dtype: Any) -> int:
     """The most rows whose keys for four queries fit in the processor's registers."""
     return (256 if HAS_AVX512 else 64) // np.dtype(dtype).itemsize
@@ -80,7 +94,7 @@ def lanes_for(dtype: Any) -> int:
 @cache
 def tile_scorer(step: Compiled, dtype: Any, unshared: float | None) -> Compiled:
     """The `score` of a sweep. `unshared` is as in Space."""
-    keys_of = _tile_keys(step, dtype) if unshared is None else _mean_keys(step, dtype, unshared)
+    keys_of = _tile_keys(step, dtype) if unshared is None else _filled_keys(step, dtype, unshared)
 
     @inlined
     def score(tile: Memory, place: int, width: int, queries: Any, limits: Any, data: Any) -> Any:
@@ -111,23 +125,23 @@ def _tile_keys(step: Compiled, dtype: Any) -> Compiled:
     return keys_of
 
 
-def _mean_keys(step: Compiled, dtype: Any, unshared: float) -> Compiled:
-    """The same, as the mean over the columns that both have; `unshared` if there are none."""
+def _filled_keys(step: Compiled, dtype: Any, unshared: float) -> Compiled:
+    """The same, with each skipped column counted as the mean of the others.
+
+    That never lowers a key, so a box that skips columns still bounds its rows.
+    """
 
     @inlined
-    def step_or_skip(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
-        return where((x == x) & (q == q), step(key, x, q, weight, p), key)
+    def fill(total: Lanes, shared: Lanes, width: int) -> Lanes:
+        return where(shared > 0, total / shared, unshared) * width
 
-    @inlined
-    def mean(total: Lanes, shared: Lanes) -> Lanes:
-        return where(shared > 0, total / shared, unshared)
-
-    add_up, count = _tile_keys(step_or_skip, dtype), _tile_keys(_present, dtype)
+    add_up, count = _tile_keys(step, dtype), _tile_keys(_present, dtype)
 
     @inlined
     def keys_of(tile: Memory, width: int, queries: Any, data: Any) -> Any:
         a, b, c, d = add_up(tile, width, queries, data)
         n = count(tile, width, queries, data)
-        return mean(a, n[0]), mean(b, n[1]), mean(c, n[2]), mean(d, n[3])
+        a, b = fill(a, n[0], width), fill(b, n[1], width)
+        return a, b, fill(c, n[2], width), fill(d, n[3], width)
 
     return keys_of

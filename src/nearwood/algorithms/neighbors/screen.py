@@ -31,7 +31,7 @@ from nearwood.algorithms.neighbors.codes import (
     encode,
 )
 from nearwood.algorithms.neighbors.indexed import Batch
-from nearwood.algorithms.neighbors.leaves import GUIDE
+from nearwood.algorithms.neighbors.leaves import GUIDE, Computed
 from nearwood.algorithms.neighbors.shortlist import TILE, Margins
 from nearwood.algorithms.neighbors.space import Space
 from nearwood.algorithms.neighbors.sweep import (
@@ -48,6 +48,7 @@ from nearwood.runtime.simd import Memory, at, bits, first_bit, load, prefetch
 
 MAX_WIDTH = 1 << 20  # Rounding may lengthen a row by sqrt(MAX_WIDTH) / 2.
 _LARGEST_KEY = 2.1e9
+_NO_CODES = Codes(np.zeros((0, 0), np.int32), np.zeros(0, np.int32))
 
 
 class _Queries(NamedTuple):
@@ -74,14 +75,19 @@ class Screen:
         self._is_sketched = directions is not None and directions.shape[1] > GUIDE
         self._n_words = round_up(-(-width // 2), LANES if self._is_sketched else 1)
         self._axes = None if directions is None else Axes.of(directions, self._n_words)
-        codes, tiled, guide, is_inside = self._encode(points, threads)
+        if self._axes:
+            codes, tiled, guide, is_inside = self._encode(points, threads)
+        else:
+            tiled, is_inside = self._encode_on_demand(points)
+            guide = np.empty((len(points), 0), np.float32)
         leaves = cut_and_lay_out(tiled.words, guide, rows, threads)
         trusted = leaves.valid
         if not is_inside.all():
             trusted = np.packbits(is_inside[leaves.rows], bitorder="little").view(np.int64)
-        self._table = Table.of(leaves, trusted, np.ones(guide.shape[1]))
+        ones = np.ones(guide.shape[1])
+        self._table = Table.of(leaves, trusted, ones, ones, 2.0)
         self._tile_halves = tiled.halves.take(leaves.rows)
-        self._full = codes if self._is_sketched else Codes(*(part[:0].copy() for part in codes))
+        self._full = codes if self._is_sketched else _NO_CODES
         # Two keys are compared, each between two rounded rows; so is a projection, rounded again.
         error = 2 * math.sqrt(width) + (1.1 * math.sqrt(self._axes.count) if self._axes else 0)
         error += 1e-6 * self._scale * space.on_sphere  # The cosine's own rounding.
@@ -95,6 +101,17 @@ class Screen:
         guide = np.multiply(leading, np.float32(math.sqrt(0.5)), dtype=np.float32)
         return codes, sketch if self._is_sketched else codes, guide, is_inside
 
+    def _encode_on_demand(self, points: NDArray[Any]) -> tuple[Codes, NDArray[np.bool_]]:
+        """Codes that are made as they are laid out, which saves a trip through memory."""
+        halves, is_inside = np.empty(len(points), np.int32), np.ones(len(points), bool)
+
+        def words(start: int, stop: int) -> NDArray[np.int32]:
+            codes, _, inside = encode(points[start:stop], self._frame, self._n_words, None, 1)
+            halves[start:stop], is_inside[start:stop] = codes.halves, inside
+            return codes.words
+
+        return Codes(Computed((len(points), self._n_words), np.int32, words), halves), is_inside
+
     def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
         full, tiled, guide, is_inside = self._encode(self._space.points(Q), threads)
         for codes in (full, tiled) if self._is_sketched else (full,):
@@ -106,6 +123,18 @@ class Screen:
         propose, cycles = proposer(sweep, table, data, guide, order), table.tiles.size / 32 + 2000
         patience = table.rows.size / 100
         return Batch(order, propose, self._margins, cycles, self._scale**2 / 2, patience)
+
+
+def can_resolve(space: Space, points: NDArray[Any]) -> bool:
+    """Whether near rows are far enough apart, for the table's extent, to differ in 16 bits."""
+    if space.on_sphere:
+        return True
+    with np.errstate(all="ignore"):
+        sample = points[:: len(points) // 128 + 1] * np.sqrt(space.weights)
+        distances = np.array([_lengths(sample - row) for row in sample[:: len(sample) // 4 + 1]])
+        nearest = np.where(distances > 0, distances, np.inf).min(axis=1).max()
+        extent = np.sort(distances[0])[len(sample) * 9 // 10]
+        return bool(nearest * RADIUS >= 8 * math.sqrt(points.shape[1]) * extent)
 
 
 def _fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], Frame, float]:

@@ -40,7 +40,7 @@ class Space:
     points: Transform = _unchanged
     is_euclidean: bool = False  # Whether a key is a weighted squared distance between the points.
     on_sphere: bool = False  # Whether the points are first scaled to length 1.
-    unshared: float | None = None  # If cells may be missing: the key of rows with none in common.
+    unshared: float | None = None  # If cells may be missing: the mean term if none is shared.
 
     def importance(self) -> NDArray[np.float64]:
         """What each column's variance counts for, in choosing a cut."""
@@ -53,11 +53,10 @@ class Space:
         """The queries' points, in the type that their keys are to be computed in."""
         points = self.points(Q)
         # A weight could bring back into range a term that float32 has already lost.
-        is_narrow = stored == np.float32 and self.step in _FLOAT32_STEPS
+        is_narrow = (
+            stored == np.float32 and self.step is not rough.power and (self.weights == 1).all()
+        )
         return points if is_narrow else points.astype(np.float64, copy=False)
-
-
-_FLOAT32_STEPS = (rough.squared, rough.absolute, rough.largest, rough.unequal)
 
 
 def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
@@ -75,7 +74,7 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
             return space(distances.euclidean, rough.squared, np.square, is_euclidean=True)
         case "euclidean", True, _:
             measure = distances.euclidean_with_gaps
-            return space(measure, rough.squared, lambda r: r * r / width, unshared=np.inf)
+            return space(measure, rough.squared, np.square, unshared=np.inf)
         case "sqeuclidean", _, _:
             return space(distances.squared_euclidean, rough.squared, is_euclidean=True)
         case "manhattan", _, _:
@@ -87,9 +86,10 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
         case "gower", False, _:
             return space(distances.gower, rough.share_of_range, lambda r: r * width)
         case "gower", True, _:
-            return space(distances.gower_with_gaps, rough.share_of_range, unshared=1.0)
+            measure = distances.gower_with_gaps
+            return space(measure, rough.share_of_range, lambda r: r * width, unshared=1.0)
         case "minkowski", _, 1:
-            return space(distances.weighted_manhattan, rough.weighted_absolute)
+            return space(distances.weighted_manhattan, rough.absolute)
         case "minkowski", _, 2:
             measure = distances.weighted_euclidean
             return space(measure, rough.weighted_squared, np.square, is_euclidean=True)

@@ -9,10 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors import rough
-from nearwood.algorithms.neighbors.indexed import Batch
 from nearwood.algorithms.neighbors.leaves import (
     GUIDE,
     Leaves,
@@ -31,7 +28,6 @@ from nearwood.algorithms.neighbors.shortlist import (
     open_query,
     sift,
 )
-from nearwood.algorithms.neighbors.space import Space
 from nearwood.runtime.buffers import aligned_empty
 from nearwood.runtime.jit import Compiled, inlined, kernel
 from nearwood.runtime.simd import (
@@ -66,15 +62,16 @@ class Table(NamedTuple):
     boxes: Memory
     trusted: Memory  # For each tile, as `offer` takes it.
     guide_weights: Memory
+    importance: Memory  # Of each guide column's squared distance, in planning a route.
     p: float
     n_leaves: int
     width: int
     n_guides: int
 
     @classmethod
-    def of(cls, leaves: Leaves, trusted: Any, guide_weights: Any, p: float = 2.0) -> "Table":
-        sizes = len(leaves.boxes), leaves.tiles.shape[1], len(guide_weights)
-        return cls(*leaves, trusted, guide_weights, p, *sizes)
+    def of(cls, leaves: Leaves, trusted: Any, weights: Any, importance: Any, p: float) -> "Table":
+        sizes = len(leaves.boxes), leaves.tiles.shape[1], len(weights)
+        return cls(*leaves, trusted, weights, importance, p, *sizes)
 
 
 class _Scratch(NamedTuple):
@@ -91,7 +88,7 @@ def cut_and_lay_out(
     source: Any, guide: Any, rows: Any, threads: int, importance: Any = None
 ) -> Any:
     """Leaves for a sweep; a guide with no columns leaves the rows in their order."""
-    order = all_rows(len(source), rows)
+    order = all_rows(len(guide), rows)
     if not guide.shape[1]:
         return lay_out(source, guide, runs_as_cells(order, LEAF), threads)
     return lay_out(source, guide, cut_into_cells(guide, order, LEAF, threads, importance), threads)
@@ -122,39 +119,6 @@ def proposer(sweep: Compiled, table: Table, data: Any, guide: Any, order: Any) -
     return propose
 
 
-class _Queries(NamedTuple):
-    points: Memory
-    weights: Memory
-    p: float
-
-
-class Sweep:
-    """A sweep on the columns themselves, guided by the 16 that matter most."""
-
-    def __init__(self, space: Space, points: NDArray[Any], rows: Any, threads: int) -> None:
-        self._space, self._columns = space, np.zeros(0, np.int64)
-        importance = space.importance()
-        if space.unshared is None:  # A box says nothing about a row with gaps.
-            with np.errstate(all="ignore"):
-                spread = points[:: len(points) // 256 + 1].var(axis=0) * importance
-            self._columns = np.argsort(-spread)[:GUIDE]
-        self._importance = importance[self._columns]
-        guide = points.take(self._columns, axis=1)
-        leaves = cut_and_lay_out(points, guide, rows, threads, self._importance)
-        self._table = Table.of(leaves, leaves.valid, space.weights[self._columns], space.p)
-
-    def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
-        space, table = self._space, self._table
-        points = space.query_points(Q, table.tiles.dtype)
-        guide, dtype = points.take(self._columns, axis=1), points.dtype.type
-        like_rows = guide.astype(table.tiles.dtype, copy=False)
-        order = group_queries(like_rows, all_rows(len(Q)), threads, self._importance)
-        score = rough.tile_scorer(space.step, dtype, space.unshared)
-        sweep = sweeper(space.step, score, rough.lanes_for(dtype), keep_keys)
-        propose = proposer(sweep, table, _Queries(points, space.weights, space.p), guide, order)
-        return Batch(order, propose, space.margins, table.tiles.size / 8 + 2000)
-
-
 @inlined
 def keep_keys(
     data: Any, queries: Any, rows: Memory, keys: Memory, chosen: Memory, limits: Any
@@ -166,11 +130,13 @@ def keep_keys(
 def _plan_route(table: Table, scratch: _Scratch, centre: Any) -> None:
     """Order the leaves, roughly, by the distance of their middles from the group's centre."""
     remoteness, bands, farthest = scratch.remoteness, scratch.bands, 1e-300
+    importance = load_first(table.importance, 0, table.n_guides, GUIDE)
     for leaf in range(table.n_leaves):
         low = load(table.boxes, 2 * leaf * GUIDE, GUIDE)
         high = load(table.boxes, (2 * leaf + 1) * GUIDE, GUIDE)
         offset = convert(low + high, np.float64) * 0.5 - centre
-        distance = math.sqrt(math.sqrt(lane_sum(offset * offset)))
+        squares = maximum(offset * offset * importance, 0)  # NaN, for a gap, becomes 0.
+        distance = math.sqrt(math.sqrt(lane_sum(squares)))
         remoteness[leaf] = distance if distance < np.inf else 0.0
         farthest = max(farthest, remoteness[leaf])
     scale = (_BANDS - 1) / farthest
