@@ -136,7 +136,7 @@ def test_a_wide_table_is_searched_through_its_sketch():
     assert_allclose(table[:20], brute_force(X, Q[:20]), rtol=1e-14)
     assert_ranks(search, Q, table, 5)
     assert_finds_within(search, Q, table)
-    assert search._model._search._scan._built[0].index._is_sketched
+    assert search._model._search._scan._built[0].structure._is_sketched
 
 
 @pytest.mark.parametrize("width", [4, 30])
@@ -162,7 +162,7 @@ def test_surplus_copies_are_left_out_and_return_for_a_larger_k():
     X = np.repeat(np.eye(3), 2000, axis=0)
     search, Q = NearestNeighbors().fit(X), np.tile(np.eye(3), (20, 1))
     assert_ranks(search, Q, brute_force(X, Q), 5)
-    assert search._model._search._scan._built[0].index._tree.rows.size == 64
+    assert search._model._search._scan._built[0].structure._tree.rows.size == 64
     assert_ranks(search, Q, brute_force(X, Q), 50)
     assert_ranks(search, Q, brute_force(X, Q), 2500)
 

@@ -89,7 +89,8 @@ class BoxTree:
         ):  # Near queries read the same leaves.
             guide = points.astype(tree.tiles.dtype, copy=False)
             order = cut_into_cells(guide, order, 32, threads, self._importance).order
-        walk = _walker(space.step, points.dtype.type)
+        dtype: Any = points.dtype.type
+        walk = _walker(space.step, dtype)
 
         def propose(shortlist: Shortlist, start: int, stop: int) -> tuple[int, int]:
             keys, path = (
@@ -167,7 +168,7 @@ def _walker(step: Compiled, dtype: Any) -> Compiled:
         path: Memory,
         start: int,
         stop: int,
-    ) -> tuple[int, int]:
+    ) -> tuple[int, Any]:
         tree, shortlist = pointers(whole_tree), pointers(whole_shortlist)
         weights, first_children = pointer(column_weights), pointer(path)
         keys, pending, count = pointer(scratch), at(scratch, TILE), np.int64(0)

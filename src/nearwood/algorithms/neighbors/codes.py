@@ -51,7 +51,7 @@ class Axes(NamedTuple):
 
     tiles: NDArray[np.int32]
     shrink: float
-    count: int
+    n_axes: int
 
     @classmethod
     def of(cls, directions: NDArray[Any], n_words: int) -> "Axes":
@@ -72,7 +72,7 @@ def encode(
     codes = sketch = Codes(aligned_empty((len(X), n_words), np.int32), np.empty(len(X), np.int32))
     is_inside = np.empty(len(X), bool)
     if axes:
-        sketch = Codes(aligned_zeros((len(X), -(-axes.count // 2)), np.int32), codes.halves.copy())
+        sketch = Codes(aligned_zeros((len(X), -(-axes.n_axes // 2)), np.int32), codes.halves.copy())
 
     def work(start: int, stop: int) -> None:
         _encode(X, *frame, *codes, is_inside, start, stop)

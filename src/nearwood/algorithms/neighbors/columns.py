@@ -57,7 +57,8 @@ class ColumnSweep:
     def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
         space, table = self._space, self._table
         points = space.query_points(Q, table.tiles.dtype)
-        guide, dtype = points.take(self._columns, axis=1), points.dtype.type
+        guide = points.take(self._columns, axis=1)
+        dtype: Any = points.dtype.type
         order = group_queries(self._filled(guide), all_rows(len(Q)), threads, self._importance)
         step = space.step if space.unshared is None else rough.skipping_missing(space.step)
         score = rough.tile_scorer(step, dtype, space.unshared)

@@ -31,7 +31,7 @@ _LEAST_QUERIES_TO_GUIDE = 512
 class _Built(NamedTuple):
     kind: str
     largest_k: float  # Surplus copies of a row are left out; infinity if none was.
-    index: Index
+    structure: Index
 
 
 class DenseSearch(IndexedScan):
@@ -76,7 +76,7 @@ class DenseSearch(IndexedScan):
             built = None  # The old index goes before the new one comes.
             self._built.pop(attempt, None)
             built = self._built[attempt] = self._build(kind, needed, threads)
-        return built.index
+        return built.structure
 
     def _build(self, kind: str, k: float, threads: int) -> _Built:
         rows, largest_k = None, np.inf

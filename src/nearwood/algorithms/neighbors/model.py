@@ -146,7 +146,8 @@ class NeighborsModel(Record):
         return list(self.targets.reshape(len(self.targets), -1).T)
 
     def _join(self, outputs: list[NDArray[Any]]) -> NDArray[Any]:
-        return outputs[0] if np.ndim(self.targets) == 1 else np.stack(outputs, axis=-1)
+        is_flat = self.targets is not None and self.targets.ndim == 1
+        return outputs[0] if is_flat else np.stack(outputs, axis=-1)
 
     def check(self) -> None:
         X, targets, weights = self.X, self.targets, self.row_weights

@@ -1,6 +1,7 @@
 """Measuring rows exactly, and ranking them: by distance, and then by position in the table."""
 
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Neighborhoods(NamedTuple):
     def split(self, values: NDArray[Any]) -> NDArray[np.object_]:
         """A value for each neighbour, as one array for each query."""
         starts = self.starts.tolist()
-        parts = (values[start:stop] for start, stop in zip(starts, starts[1:], strict=False))
+        parts = (values[start:stop] for start, stop in pairwise(starts))
         return np.fromiter(parts, object, self.n_queries)
 
 

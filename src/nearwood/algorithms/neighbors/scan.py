@@ -15,6 +15,7 @@ from nearwood.algorithms.neighbors.ranking import (
 from nearwood.runtime.threads import blocks, each
 
 _TABLE_CELLS = 1 << 17
+_MOST_TABLE_CELLS = 1 << 22
 
 
 def is_too_many_to_insert(k: int, n_rows: int) -> bool:
@@ -26,7 +27,7 @@ class Scan(ABC):
     """Brute force on a subclass's `tabulate`."""
 
     n_rows: int
-    #: Queries that share a pass over the rows, however large their table then is.
+    #: Queries that share a pass over the rows, even if their table then outgrows the cache.
     least_queries = 1
 
     @abstractmethod
@@ -60,6 +61,7 @@ class Scan(ABC):
         return Neighborhoods.of(owners, rows, distances, len(Q))
 
     def _each_table(self, use: Any, Q: Any, threads: int) -> list[Any]:
-        ranges = blocks(len(Q), max(self.least_queries, _TABLE_CELLS // self.n_rows))
+        least = min(self.least_queries, _MOST_TABLE_CELLS // self.n_rows)
+        ranges = blocks(len(Q), max(1, least, _TABLE_CELLS // self.n_rows))
         inner = 1 if len(ranges) >= threads else threads
         return each(lambda part: use(self.tabulate(Q, *part, inner), *part), ranges, threads)

@@ -89,14 +89,14 @@ class Screen:
         self._tile_halves = tiled.halves.take(leaves.rows)
         self._full = codes if self._is_sketched else _NO_CODES
         # Two keys are compared, each between two rounded rows; so is a projection, rounded again.
-        error = 2 * math.sqrt(width) + (1.1 * math.sqrt(self._axes.count) if self._axes else 0)
+        error = 2 * math.sqrt(width) + (1.1 * math.sqrt(self._axes.n_axes) if self._axes else 0)
         error += 1e-6 * self._scale * space.on_sphere  # The cosine's own rounding.
         self._margins = Margins(1 + 1e-5, error / math.sqrt(2) + 3, 0.0, _LARGEST_KEY)
 
     def _encode(self, points: NDArray[Any], threads: int) -> tuple[Codes, Codes, Any, Any]:
         """The full codes, those for the tiles, the guide, and which rows were inside the ball."""
         codes, sketch, is_inside = encode(points, self._frame, self._n_words, self._axes, threads)
-        n_guides = min(GUIDE, self._axes.count) if self._axes else 0
+        n_guides = min(GUIDE, self._axes.n_axes) if self._axes else 0
         leading = sketch.words.view(np.int16)[:, :n_guides]
         guide = np.multiply(leading, np.float32(math.sqrt(0.5)), dtype=np.float32)
         return codes, sketch if self._is_sketched else codes, guide, is_inside

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.matrices import Matrix, SparseRows, require_finite
+from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense, require_finite
 from nearwood.algorithms.neighbors.dense import DenseSearch
 from nearwood.algorithms.neighbors.given import (
     FunctionScan,
@@ -54,14 +54,15 @@ class Search:
                 f"radians. X has {X.shape[1]} columns."
             )
         self._scan: Scan
+        self._is_sparse: bool | None = None  # The form that queries must take, if it matters.
         if metric.name == "precomputed":
-            self._scan, self._is_sparse = Precomputed(len(X), rows), None
+            self._scan = Precomputed(len(X), rows)
         else:
             self._scan = self._choose(X if rows is None else X[rows], has_missing)
         self.n_rows = self._scan.n_rows
 
     def _choose(self, X: Matrix, has_missing: bool) -> Scan:
-        self._is_sparse: bool | None = isinstance(X, SparseRows)
+        self._is_sparse = isinstance(X, SparseRows)
         if self._metric.function is not None:
             return FunctionScan(X, self._metric)
         if isinstance(X, SparseRows):
@@ -70,7 +71,7 @@ class Search:
             X, self._is_sparse = X.to_dense(), False
         if self._metric.name == "scipy":
             return SciPyScan(X, self._metric)
-        return DenseSearch(X, has_missing, self._metric)
+        return DenseSearch(as_dense(X), has_missing, self._metric)
 
     def nearest(self, Q: Matrix, k: int, threads: int) -> Neighbors:
         """The k nearest rows of each query."""
@@ -92,12 +93,12 @@ class Search:
         """The scan, the queries in its form, and where they stand in Q."""
         if len(Q) == 0:
             raise InputError("X has 0 rows. Pass at least one.")
-        scan = self._scan
+        scan, Q = self._scan, Q if isinstance(Q, SparseRows) else as_dense(Q)
         if check_rows(Q, self._metric, threads):
-            if not isinstance(scan, DenseSearch):
-                require_finite(Q)
-            else:
+            if isinstance(scan, DenseSearch):
                 scan = scan.with_gaps
+            else:
+                require_finite(Q)
         if self._is_sparse is False and isinstance(Q, SparseRows):
             for start, stop in blocks(len(Q), max(1, _DENSE_CELLS // Q.shape[1])):
                 yield scan, Q[start:stop].to_dense(), slice(start, stop)

@@ -66,7 +66,7 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
     margins = Margins(1 + 1e-5 + 3e-7 * width)  # Two sums in float32, with room to spare.
 
     def space(measure: Compiled, step: Any = None, key_of: Any = _unchanged, **more: Any) -> Space:
-        fields = {"weights": weights, "margins": margins, "p": metric.p} | more
+        fields: Any = {"weights": weights, "margins": margins, "p": metric.p} | more
         return Space(measure, weights, step=step, key_of=key_of, **fields)
 
     match metric.name, has_gaps, metric.p:
@@ -105,7 +105,8 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
                 lambda r: (2 * np.sin(np.minimum(r, np.pi) / 2)) ** 2,
                 points=_on_globe,
                 weights=np.ones(3),
-                margins=margins._replace(floor=1e-15 if np.abs(X).max() > 7 else 1e-20),
+                # With an angle out of its range, the formula itself cancels.
+                margins=margins._replace(floor=1e-14 if (np.abs(X) > (1.571, 7)).any() else 1e-20),
             )
         case "mahalanobis", _, _:
             return _whitened(space(distances.mahalanobis, rough.squared, np.square), X)

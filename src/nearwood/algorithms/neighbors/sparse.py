@@ -204,7 +204,7 @@ def _accumulator(is_manhattan: bool, is_cosine: bool) -> Compiled:
         rows: Memory,
         start: int,
         stop: int,
-    ) -> tuple[int, int]:
+    ) -> tuple[int, Any]:
         shortlist, count = pointers(whole_shortlist), np.int64(0)
         for position in range(start, stop):
             query, settled, n_strangers = order[position], count, 0

@@ -227,7 +227,7 @@ def sweeper(step: Compiled, score: Compiled, lanes: int, refine: Compiled) -> Co
         whole_scratch: _Scratch,
         start: int,
         stop: int,
-    ) -> tuple[int, int]:
+    ) -> tuple[int, Any]:
         table, data = pointers(whole_table), pointers(whole_data)
         shortlist, scratch, count = pointers(whole_shortlist), pointers(whole_scratch), np.int64(0)
         for first in range(start, stop, GROUP):

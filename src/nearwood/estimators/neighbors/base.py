@@ -54,7 +54,9 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
         """Check the parameters and X, which may also be a fitted search or scikit-learn's tree."""
         self._check_parameters()
         self._check_hint()
-        vars(self).pop("_model", None)  # A fit that fails must not pair old rows with new classes.
+        self.__dict__.pop(
+            "_model", None
+        )  # A fit that fails must not pair old rows with new classes.
         if isinstance(X, NeighborsEstimator):
             X = X._fitted.X.to_scipy() if isinstance(X._fitted.X, SparseRows) else X._fitted.X
         elif hasattr(type(X), "query_radius"):

@@ -40,7 +40,7 @@ class ChoosesK(KNearestVoter):
 
         `sample_weight` counts in the votes and in the scores. `groups` goes to the splitter `cv`.
         """
-        super().fit(X, y, sample_weight)  # type: ignore[misc]
+        super().fit(X, y, sample_weight)
         try:
             weights = check_weights(sample_weight, self.n_samples_fit_)
             curves = [self._score_each(trial, weights) for trial in self._trials(weights, groups)]
@@ -90,7 +90,7 @@ class ChoosesK(KNearestVoter):
         X = X.to_scipy() if isinstance(X, SparseRows) else X
         options, scores = {} if weights is None else {"sample_weight": weights}, []
         for k in range(1, rows.shape[1] + 1):
-            vars(judged)["_voters"] = lambda _, k=k: Neighbors(distances[:, :k], rows[:, :k])
+            judged.__dict__["_voters"] = lambda _, k=k: Neighbors(distances[:, :k], rows[:, :k])
             scores.append(scorer(judged, X, truth, **options))
         return np.array(scores)
 
