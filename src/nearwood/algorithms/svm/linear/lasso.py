@@ -100,7 +100,7 @@ def _columns_of(rows: Rows) -> SparseRows:
     from scipy import sparse
 
     if rows.is_sparse:
-        X = SparseRows(rows.values, rows.columns, rows.starts, rows.width).to_scipy()
+        X = sparse.csr_array((rows.values, rows.columns, rows.starts), (rows.n_rows, rows.width))
     else:
         X = sparse.csr_array(rows.values.reshape(rows.n_rows, rows.width))
     last = np.zeros((rows.size - rows.width, rows.n_rows))
