@@ -7,6 +7,7 @@ on. A stale or damaged file fails that digest and is compiled again.
 """
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -39,6 +40,16 @@ def cache_folders() -> Iterator[Path]:
 
     installation = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:12]
     yield user_cache_path("nearwood", appauthor=False) / installation
+
+
+def writable_folder() -> Path | None:
+    """The folder that kernels are saved in, if there is one."""
+    for folder in cache_folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
 
 
 @cache
@@ -92,12 +103,9 @@ class KernelCache(NullCache):
                 f"{self._function.__qualname__} holds an address; pass it as an argument"
             )
         name, payload = self._file_name(signature), serialize.dumps(compiled._reduce())
-        for folder in cache_folders():
-            with suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                with write_atomically(folder / name, durable=False) as file:
-                    file.write(self._digest(name, payload) + payload)
-                return
+        if folder := writable_folder():
+            with suppress(OSError), write_atomically(folder / name, durable=False) as file:
+                file.write(self._digest(name, payload) + payload)
 
     def _file_name(self, signature: Any) -> str:
         function = self._function
