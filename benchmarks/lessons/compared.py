@@ -1,10 +1,11 @@
 """The five families, with default settings, on real tables: accuracy and time."""
 
-from collections.abc import Iterator
-from functools import partial
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import nearwood
-from benchmarks.harness import OURS, Case, measure
+from benchmarks.harness import best_time, score
 from benchmarks.lessons.ladder import duration
 from benchmarks.tables import Table, load
 
@@ -25,13 +26,30 @@ def prepared(name: str) -> Table:
     return table if name == "fashion" else table.standardised()
 
 
+def measure(make: Callable[[], Any], table: Table) -> dict[str, float]:
+    """Each run has a new model, so that an index built on first use is paid for."""
+    times = []
+
+    def run(table: Table) -> Any:
+        start = time.perf_counter()
+        model = make().fit(table.X, table.y)
+        fitted = time.perf_counter()
+        answers = model.predict(table.X_test)
+        times.append((fitted - start, time.perf_counter() - fitted))
+        return answers
+
+    run(table.head(5_000, 1_000))  # Compile, or load what is compiled.
+    answers = best_time(lambda: run(table))[1]
+    fit, predict = map(min, zip(*times[1:], strict=True))
+    return {"quality": score(table, answers), "fit": fit, "predict": predict}
+
+
 def report() -> Iterator[str]:
     results = {}
     for name in TABLES:
         table = prepared(name)
         label = f"{name}, {len(table.X):,} x {table.X.shape[1]}"
-        cases = [Case(name, partial(Table, *table), {OURS: make}) for make in FAMILIES.values()]
-        results[label] = [measure(case, OURS) for case in cases]
+        results[label] = [measure(make, table) for make in FAMILIES.values()]
     for title, key in (("Accuracy", "quality"), ("Fit", "fit"), ("Predict", "predict")):
         yield f"| {title} | {' | '.join(FAMILIES)} |\n|---|{'--:|' * len(FAMILIES)}"
         spell, choose = ("{:.3f}".format, max) if key == "quality" else (duration, min)

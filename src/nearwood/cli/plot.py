@@ -157,7 +157,7 @@ def densities(sample: "Sample", drawn: Sequence[str]) -> dict[str, Any]:
 @_QUERY
 @_SCALE
 def regions_by_k(sample: "Sample", drawn: Any, ks: Any, **others: Any) -> dict[str, Any]:
-    """A vote of neighbours on two columns of FILE, for several K."""
+    """The neighbours' vote on two columns, for several K."""
     return {"X": sample, "columns": _named(sample, drawn), "ks": ks or None, **others}
 
 
@@ -187,7 +187,7 @@ def nearest_images(sample: "Sample", image: str | None, row: int | None, k: int)
 @_COLUMNS
 @_QUERY
 def regions(model: Any, sample: "Sample", drawn: Sequence[str], query: Any) -> dict[str, Any]:
-    """MODEL's answer across two columns, behind the rows of FILE."""
+    """MODEL's answers on two columns, behind FILE's rows."""
     return {"model": model, "X": sample, "columns": _named(sample, drawn), "query": query}
 
 
@@ -205,7 +205,7 @@ def tree(model: Path, depth: int, number: int, merge: bool) -> dict[str, Any]:
 @_of_a_model
 @click.option("--class", "classes", multiple=True, metavar="LABEL", help="One side. Repeatable.")
 def margin(model: Any, sample: "Sample", classes: Sequence[str]) -> dict[str, Any]:
-    """The margin of MODEL, an SVM, and its support vectors in FILE."""
+    """An SVM's margin, and its support vectors in FILE."""
     return {"model": model, "X": sample, "classes": classes}
 
 
@@ -215,7 +215,7 @@ def margin(model: Any, sample: "Sample", classes: Sequence[str]) -> dict[str, An
 @click.option("--top", type=int, default=15, show_default=True, help="The most columns to draw.")
 @reading_options
 def importances(model: Path, file: str | None, top: int, reading: Any) -> dict[str, Any]:
-    """The columns that matter most to MODEL: in training, or on FILE."""
+    """What matters most to MODEL, in training or on FILE."""
     loaded = open_model(model)
     rows = None if file is None else loaded.schema.read(file, reading)
     return {"model": loaded, "X": rows, "top": top}

@@ -64,7 +64,7 @@ def add_footnotes(ax: Axes, notes: Iterable[str]) -> None:
 
 def finish(ax: Axes, title: str, notes: Iterable[str] = ()) -> Axes:
     """Add the title, and under it what a reader must know of how the picture was made."""
-    lines = [note for note in notes if note]
+    lines = [line for note in notes for line in note.splitlines()]
     ax.set_title(title, color=INK, pad=8 + 1.3 * _NOTE_POINTS * len(lines))
     if lines:
         place: Any = {"xycoords": "axes fraction", "xytext": (0, 5), "textcoords": "offset points"}

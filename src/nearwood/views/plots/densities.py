@@ -80,7 +80,13 @@ def _draw_bells(ax: Axes, groups: Groups) -> str:
     places, tallest = np.linspace(edges[0] - padding, edges[-1] + padding, 500), 0.0
     for code, cells in groups.items():
         heights = np.histogram(cells, edges, density=True)[0]
-        ax.stairs(heights, edges, fill=True, color=palette.colour(code), alpha=0.28)
+        ax.stairs(
+            heights,
+            edges,
+            fill=True,
+            color=palette.colour(code),
+            alpha=min(0.3, 0.85 / len(groups)),
+        )
         tallest = max(tallest, heights.max())
         if spread := cells.std():
             bell = np.exp(-(((places - cells.mean()) / spread) ** 2) / 2)

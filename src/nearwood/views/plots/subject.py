@@ -43,6 +43,7 @@ class Subject(ABC):
     title: str
     record: Any  #: The fitted record of `nearwood.algorithms`, if there is one.
     classes: tuple[str, ...]
+    target = ""  #: The name of what it predicts, if it knows.
     is_slow = False  #: Whether it answers row by row in Python.
 
     @abstractmethod
@@ -87,7 +88,7 @@ class Trained(Subject):
 
         label = family_named(model.family).label
         self.model, self.record, self.classes = model, model.model, model.schema.classes
-        self.title = label[0].upper() + label[1:]
+        self.title, self.target = label[0].upper() + label[1:], model.schema.target.name
 
     def read(self, X: Any, y: Any, names: Sequence[str] | None = None) -> Sample:
         _refuse(y=y, names=names)

@@ -19,7 +19,7 @@ DEEPEST = 6
 # In ems, the unit of the drawing: the room for one leaf, a line of text, and between two levels.
 _SLOT, _WIDTH, _LINE, _GAP, _BAR = 14.4, 13.6, 1.35, 3.0, 0.6
 _LETTERS, _MOST_COUNTS, _POINTS = 22, 3, 9.0
-_IMPURITIES = {"gini": "Gini", "squared_error": "variance", "absolute_error": "mean error"}
+_IMPURITIES = {"gini": "Gini", "squared_error": "sd", "absolute_error": "mean error"}
 
 
 class _Wording(NamedTuple):
@@ -54,18 +54,29 @@ def tree(
     subject = subject_of(model)
     forest = _forest_of(subject, max_depth, number)
     columns = model.schema.columns if hasattr(model, "schema") else ()
+    classes = _name_classes(subject)
     drawing = lay_out(
         forest.nodes(number),
         subject.features(names),
-        subject.classes,
+        classes,
         max_depth=max_depth,
         merge=merge,
         with_gaps={column.name for column in columns if column.n_missing},
     )
     impurity = _IMPURITIES.get(forest.criterion, forest.criterion)
-    ax = _draw(drawing, [_word(box, subject.classes, impurity) for box in drawing.boxes], ax)
+    ax = _draw(drawing, [_word(box, classes, impurity) for box in drawing.boxes], ax)
     which = f": tree {number + 1} of {forest.n_trees}" if forest.n_trees > 1 else ""
-    return finish(ax, subject.title + which)
+    target = f" for {short(subject.target)}" if subject.target else ""
+    return finish(ax, subject.title + target + which)
+
+
+def _name_classes(subject: Subject) -> list[str]:
+    """Among counts, a class that is called 1 would look like one more."""
+    noun = short(subject.target, 10) or "class"
+    return [
+        f"{noun} {label}" if label[-1:].isdigit() and len(label) < 5 else label
+        for label in subject.classes
+    ]
 
 
 def _forest_of(subject: Subject, max_depth: int, number: int) -> Any:
@@ -90,7 +101,8 @@ def _word(box: Box, classes: Sequence[str], impurity: str | None) -> _Wording:
 
 
 def _describe_rows(box: Box, classes: Sequence[str], impurity: str) -> list[str]:
-    amount = number_text(abs(box.impurity), 2 if classes else 3)
+    # A variance is in squared units, which nobody has a feel for.
+    amount = number_text(abs(box.impurity) ** (0.5 if impurity == "sd" else 1), 2 if classes else 3)
     details = [f"{counted(box.n_rows, 'row')}, {impurity} {amount}"]
     if len(details[0]) > _LETTERS + 2:
         details = details[0].split(", ")
