@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearwood.storage.model_file import load as load
     from nearwood.storage.model_file import save as save
+    from nearwood.views.explanation import explain as explain
     from nearwood.workflow.train import train as train
 
 __version__ = "0.1.0"
@@ -50,6 +51,7 @@ _HOMES = {
     ],
     # The whole job
     "workflow.train": ["train"],
+    "views.explanation": ["explain"],
     # Model files
     "storage.model_file": ["load", "save"],
 }

@@ -22,6 +22,7 @@ COMMANDS = {
     "demo": "See the whole job on the bundled Iris flowers.",
     "train": "Compare the five model families on a table, and save the best.",
     "predict": "Answer for each row of a file with a saved model.",
+    "explain": "Say why a saved model answers as it does, or what matters most to it.",
     "plot": "Draw a table or a saved model, as PNG or SVG.",
     "play": "Draw points in the browser, and watch the five models learn.",
     "ask": "Ask the questions in a file of rules, one by one.",

@@ -16,10 +16,12 @@ from nearwood.frames import is_frame
 from nearwood.workflow.answers import Answers
 from nearwood.workflow.calibration import Readout
 from nearwood.workflow.dataset import Feature
+from nearwood.workflow.explain.importance import saved_importances
 from nearwood.workflow.explain.kept_rows import unscaled
-from nearwood.workflow.explain.naming import cell_text, owners
+from nearwood.workflow.explain.naming import cell_text, is_day, owners
 from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Inputs
+from nearwood.workflow.guesses import quoted
 from nearwood.workflow.pipeline import Pipeline
 
 _FAMILY_OF_RECORD = {
@@ -51,6 +53,12 @@ class Query(NamedTuple):
         """The predicted class."""
         return int(self.answers.predictions[0])
 
+    @property
+    def figure(self) -> float:
+        """The probability of that class, or the predicted number."""
+        predictions, shares, _ = self.answers
+        return float(predictions[0] if shares is None else shares[0, self.code])
+
 
 class Subject(ABC):
     """A fitted record, and the names for its columns, classes and rows."""
@@ -76,9 +84,21 @@ class Subject(ABC):
     def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
         """A training row that the record keeps, in the user's units."""
 
+    def leaders(self) -> list[str]:
+        """The columns that are known to matter, in order."""
+        return []
+
     def place(self, index: int, row: int) -> tuple[str, int]:
         """Where the record's kept row `index`, which was training row `row`, came from."""
         return "row", row
+
+    def quantity(self, query: Query) -> str:
+        """The name of a query's `figure`."""
+        return f"probability of {quoted(self.classes[query.code])}" if self.classes else self.target
+
+    def contest(self, winner: int, rival: int) -> str:
+        """Two classes in a phrase."""
+        return f"{quoted(self.classes[winner])} against {quoted(self.classes[rival])}"
 
     def in_units(self, output: float) -> float:
         """A regression record's output in the target's units."""
@@ -111,10 +131,14 @@ class Trained(Subject):
             values = unscaled(scaling, row, [len(feature.levels) for feature in features])
         cells: dict[str, str] = {}
         for feature, value in zip(features, values, strict=False):
-            if feature.kind != "image":  # Of a date's features, the first says most.
-                name = feature.column if feature.name.endswith("(day)") else feature.name
-                cells.setdefault(name, cell_text(feature, value))
+            if feature.kind != "image":
+                cells[feature.column if is_day(feature) else feature.name] = cell_text(feature, value)
         return cells
+
+    def leaders(self) -> list[str]:
+        if self.model.summary.get("importances") is None:
+            return []
+        return [each.column for each in saved_importances(self.model.summary).columns]
 
     def place(self, index: int, row: int) -> tuple[str, int]:
         lines = self.model.lines
