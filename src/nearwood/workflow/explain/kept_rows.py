@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.matrices import Matrix, SparseRows
 from nearwood.workflow.features import AS_IT_IS, IS_MISSING, Scaling
 
-_SCALED_DIGITS = 5  # That survive scaling to float32 and back.
+_SCALED_DIGITS = 6  # That survive scaling to float32 and back.
 
 
 def kept_lines(model: Any, lines: NDArray[np.int64]) -> NDArray[np.int64]:

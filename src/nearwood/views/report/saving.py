@@ -1,0 +1,67 @@
+"""Where the report goes. It takes the place of an earlier report, and of no other file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearwood.errors import InputError
+from nearwood.runtime.files import write_atomically
+
+if TYPE_CHECKING:
+    from nearwood.views.report.recipe import Recipe
+    from nearwood.workflow.train import Run
+
+_OPENING = b"<!doctype html><!-- nearwood report -->"
+
+
+def beside(model: Path) -> Path | None:
+    """The first free name beside a model; None if the model goes to a pipe or a device."""
+    if model.exists() and not model.is_file():
+        return None
+    path, number = model.with_suffix(".html"), 1
+    while path == model or not _is_free(path):
+        path = model.with_name(f"{model.stem}.report{number if number > 1 else ''}.html")
+        number += 1
+    return path
+
+
+def require_free(path: Path, model: Path) -> Path:
+    """Refuse a path that cannot take the report, or that holds something else."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Give --report a file's name in a folder that exists.")
+    if path.resolve() == model.resolve():
+        raise InputError(f"{path} is where the model goes. Give --report another name.")
+    if not _is_free(path):
+        raise InputError(
+            f"{path} exists and is not a nearwood report, so it was left alone. Give --report "
+            "another name."
+        )
+    return path
+
+
+def write_report(run: "Run", recipe: "Recipe", path: Path) -> None:
+    """Write the whole report, or nothing."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    from nearwood.views.report.parts import gather
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(gather(run, recipe))
+    require_free(path, recipe.model)  # Training may have taken a while.
+    with write_atomically(path, durable=False) as file:
+        file.write(_OPENING + page.encode(errors="backslashreplace"))
+
+
+def _is_free(path: Path) -> bool:
+    if not path.is_file():
+        return not path.is_dir()
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_OPENING)) in (_OPENING, b"")
+    except PermissionError:
+        return False
