@@ -26,6 +26,13 @@ _ROW_ORDER = "\0"  # Stands for --time-order with no column, as no argument can.
     metavar="MODEL.nw",
     help="Where to save the model. Default: FILE's name with .nw, in this folder.",
 )
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path),
+    metavar="PAGE.html",
+    help="Where to write the report. Default: beside the model.",
+)
+@click.option("--no-report", is_flag=True, help="Write no report.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 @click.option(
     "--models",
@@ -54,6 +61,8 @@ def command(
     file: str,
     target: str | None,
     out: Path | None,
+    report: Path | None,
+    no_report: bool,
     as_json: bool,
     columns: "ColumnOptions",
     reading: "ReadOptions",
@@ -67,11 +76,15 @@ def command(
     """
     from nearwood.workflow.assignment import TrainOptions
 
+    if report and no_report:
+        raise click.UsageError("Give --report or --no-report, not both.")
     if comparing["time_order"] == _ROW_ORDER:
         comparing["time_order"] = True
     options = TrainOptions(**{key: value for key, value in comparing.items() if value is not None})
     out = out or _model_path(file)
-    train_and_save(file, target, reading, columns, options, out, as_json=as_json)
+    train_and_save(
+        file, target, reading, columns, options, out, report or not no_report, as_json=as_json
+    )
     if not as_json:
         suggest_predicting(out, "NEW_FILE")
 
@@ -83,6 +96,7 @@ def train_and_save(
     columns: "ColumnOptions",
     options: "TrainOptions",
     out: Path,
+    report: Path | bool = True,
     *,
     as_json: bool = False,
 ) -> None:
@@ -90,21 +104,29 @@ def train_and_save(
     from nearwood.runtime.cores import thread_count
     from nearwood.storage.model_file import require_replaceable, save
     from nearwood.views import terminal
+    from nearwood.views.report import saving
+    from nearwood.views.report.recipe import Recipe
     from nearwood.workflow.assignment import assign
     from nearwood.workflow.jobs import LocalRunner
     from nearwood.workflow.train import carry_out
 
     require_replaceable(out)  # Now, rather than after the work.
+    page = saving.choose_path(report, out)
     assignment = assign(file, target, reading, columns, options)
     if not as_json:
         terminal.show_reading(assignment)
     with terminal.progress(only_live=as_json) as on_stage:
         run = carry_out(assignment, LocalRunner(thread_count()), on_stage)
     save(run.pipeline, out)
-    if as_json:
-        click.echo(json.dumps(run.pipeline.summary | {"model_file": str(out)}, indent=2))
-    else:
+    if not as_json:
         terminal.show_findings(run.findings)
+    if page is not None:
+        saving.write_report(run, Recipe(file, target, reading, columns, options, out), page)
+    if as_json:
+        files = {"model_file": str(out), "report_file": page and str(page)}
+        click.echo(json.dumps(run.pipeline.summary | files, indent=2))
+    elif page is not None:
+        terminal.say(f"Wrote the report {page}; open it in a browser.")
 
 
 def suggest_predicting(model: Path, file: str) -> None:

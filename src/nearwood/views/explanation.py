@@ -15,7 +15,7 @@ from nearwood.workflow.remarks import written
 
 _MOST_PARTS, _MOST_COLUMNS, _MOST_CLASSES, _MOST_TERMS = 12, 20, 4, 6
 _BAR, _WIDEST_CELL, _WIDEST_CELLS = 12, 44, 64
-_LARGEST_LOG = 700  # Of a float.
+_LARGEST_LOG = math.log(1e6)  # Of a factor that is written out.
 
 Row = Sequence[str]
 
@@ -87,7 +87,9 @@ def describe_importances(found: Importances) -> str:
         rows = [[answer, ", ".join(map(repr, terms))] for answer, terms in by_answer.items()]
         lines += ["", f"Terms of {listed([column])} that are typical of each answer:"]
         lines += _aligned(rows)
-    return printable("\n".join([*lines, *(["", f"Warning: {found.warning}"] if found.warning else [])]))
+    return printable(
+        "\n".join([*lines, *(["", f"Warning: {found.warning}"] if found.warning else [])])
+    )
 
 
 def describe_answer(why: Explanation) -> str:
@@ -102,18 +104,21 @@ def describe_answer(why: Explanation) -> str:
 
 def _verdict(why: Explanation) -> Iterator[str]:
     where = f"Row {why.row}" + (f" (line {why.line})" if why.line else "")
-    said = f"{where}: the {why.model} model says {listed([why.target])} is {_answer(why.prediction)}"
+    said = (
+        f"{where}: the {why.model} model says {listed([why.target])} is {_answer(why.prediction)}"
+    )
     if why.interval:
         said += f" (90% interval {' to '.join(map(number_text, why.interval))})"
     yield f"{said}." if why.actual is None else f"{said}. In fact it is {listed([why.actual])}."
     if why.probabilities:
-        likeliest = [*why.probabilities.items()][:_MOST_CLASSES]
+        likeliest = [pair for pair in why.probabilities.items() if pair[1]][:_MOST_CLASSES]
         yield f"Probabilities: {', '.join(f'{quoted(c)} {p:.3f}' for c, p in likeliest)}."
     if why.votes:
         voters = "neighbour" if why.sums[0].over == "neighbors" else "tree"
         is_label = isinstance(why.prediction, str)
         votes = [f"{n} for {quoted(c)}" if is_label else f"{n} {c}" for c, n in why.votes.items()]
-        yield f"Votes of {counted(sum(why.votes.values()), voters)}: {listed(votes, _MOST_CLASSES)}."
+        n_votes = sum(why.votes.values())
+        yield f"Votes of {counted(n_votes, voters)}: {listed(votes, _MOST_CLASSES)}."
 
 
 def _introduce(why: Explanation, reckoning: Sum) -> str:
@@ -130,14 +135,21 @@ def _introduce(why: Explanation, reckoning: Sum) -> str:
 def _of_columns(why: Explanation, reckoning: Sum) -> list[str]:
     is_path = reckoning.over == "questions"
     parts = reckoning.parts if is_path else _abridged(reckoning.parts)
-    figure, bar = _figures(reckoning), _bars(parts)
+    figure, bar = _figures(reckoning), _bars(reckoning.parts)
     rows = [[reckoning.start_name, "", figure(reckoning.start, ""), ""]]
     for name, amount, facts in parts:
-        then = bar(amount)
+        then = bar(amount) if facts else ""
         if is_path:
             then = f"to {figure(facts['reaches'], '')}, in {counted(facts['rows'], 'row')}"
         value = facts.get("value", "")
-        rows.append([name, "" if is_path and name.endswith(f" is {value}") else value, figure(amount, "+"), then])
+        rows.append(
+            [
+                name,
+                "" if is_path and name.endswith(f" is {value}") else value,
+                figure(amount, "+"),
+                then,
+            ]
+        )
     rows.append(["result", "", figure(reckoning.total, ""), ""])
     return _aligned(rows, right=[2])
 
@@ -195,7 +207,8 @@ def _figures(reckoning: Sum) -> Callable[[float, str], str]:
 
 def _ratio(log: float) -> str:
     if math.isfinite(log) and log > _LARGEST_LOG:
-        return f"1e+{log / math.log(10):.0f}"
+        exponent, fraction = divmod(log / math.log(10), 1)
+        return f"{10**fraction:.1f}e{exponent:.0f}"
     return number_text(math.exp(log), 3)
 
 

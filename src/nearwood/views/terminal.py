@@ -8,24 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
-import numpy as np
 
 from nearwood.views.plain import printable
 from nearwood.workflow import remarks
 from nearwood.workflow.assignment import Assignment
 from nearwood.workflow.comparison import Comparison, Standing
-from nearwood.workflow.estimate import CONFIDENCE
 from nearwood.workflow.findings import Findings
-from nearwood.workflow.guesses import quoted
 from nearwood.workflow.tuning import Result
 
 _WIDEST = 110
-_FOLD_KINDS = {
-    "shuffled": "folds",
-    "repeats": "folds",
-    "groups": "folds by group",
-    "time": "later periods",
-}
 
 
 def say(text: str, *, is_warning: bool = False, bold: bool = False) -> None:
@@ -77,7 +68,7 @@ def show_findings(findings: Findings) -> None:
     for line in _table(findings):
         click.secho(printable(line), bold=line.startswith(">") or None)
     click.echo()
-    for line in _verdict(findings):
+    for line in remarks.verdict(findings):
         say(line)
     if findings.rehearsal is not None:
         say(findings.rehearsal.importances.headline())
@@ -96,7 +87,7 @@ def _table(findings: Findings) -> list[str]:
         with_copies = remarks.written_score(findings, plain.score) if plain else ""
         return [f"{score} +- {spread}" if has_spread else score, *[with_copies][:has_plain]]
 
-    folds = f"{len(comparison.folds)} {_FOLD_KINDS[comparison.folds.kind]}"
+    folds = remarks.describe_folds(findings)
     heading = [
         "  model",
         f"{comparison.metric.label}, {folds}",
@@ -109,7 +100,7 @@ def _table(findings: Findings) -> list[str]:
         remark = standing.description + ("; a tie" if _is_tied(comparison, standing) else "")
         rows.append([f"{mark} {standing.label}", *cells(standing.result, standing.plain), remark])
     baseline = cells(comparison.baseline, None, has_spread=False)
-    rows.append(["  baseline", *baseline, _describe_baseline(findings)])
+    rows.append(["  baseline", *baseline, remarks.describe_baseline(findings)])
     return _aligned(rows)
 
 
@@ -117,35 +108,6 @@ def _is_tied(comparison: Comparison, standing: Standing) -> bool:
     return standing.ties and standing is not comparison.standings[0]
 
 
-def _describe_baseline(findings: Findings) -> str:
-    assignment, comparison = findings.assignment, findings.comparison
-    if not assignment.schema.classes:
-        return f"always the {'median' if comparison.metric.name == 'mae' else 'mean'}"
-    if comparison.metric.needs_probabilities:
-        return "always the classes' shares"
-    if comparison.folds.kind == "time":
-        return "always the commonest class so far"
-    return f"always {quoted(assignment.schema.classes[np.bincount(assignment.y).argmax()])}"
-
-
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def _verdict(findings: Findings) -> Iterator[str]:
-    comparison = findings.comparison
-    tied = [standing.label for standing in comparison.standings if standing.ties]
-    if len(tied) > 1:
-        names = f"{', '.join(tied[:-1])} and {tied[-1]}"
-        is_steadier = comparison.chosen is not comparison.standings[0]
-        why = ", which depends least on lucky tuning" if is_steadier else ""
-        yield f"These rows cannot tell {names} apart. Kept: {comparison.chosen.label}{why}."
-    if comparison.expected is None:
-        yield "These rows are too few to say what to expect on new ones."
-        return
-    value, low, high = (remarks.written_score(findings, score) for score in comparison.expected)
-    yield (
-        f"Expected {comparison.metric.label} on new rows, allowing for the winner's luck: {value} "
-        f"({CONFIDENCE:.0%} interval {low} to {high})."
-    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nearwood.workflow.estimate import CONFIDENCE
 from nearwood.workflow.families import family_named
 from nearwood.workflow.findings import Findings
 from nearwood.workflow.guesses import counted, listed, quoted
@@ -13,6 +14,12 @@ from nearwood.workflow.guesses import counted, listed, quoted
 _MOST_RARE_CLASSES = 5
 _POOR_RECALL = 0.6
 _FEWEST_DATES = 20  # For their order to be no accident.
+_FOLD_KINDS = {
+    "shuffled": "folds",
+    "repeats": "folds",
+    "groups": "folds by group",
+    "time": "later periods",
+}
 
 
 def written(score: float, like: float | None = None) -> str:
@@ -30,6 +37,43 @@ def written_score(findings: Findings, score: float) -> str:
     comparison = findings.comparison
     has_units = comparison.metric.name in ("mae", "rmse")
     return written(score, comparison.score if has_units else 1.0)
+
+
+def describe_folds(findings: Findings) -> str:
+    """How many folds there are, and of what kind."""
+    folds = findings.comparison.folds
+    return f"{len(folds)} {_FOLD_KINDS[folds.kind]}"
+
+
+def describe_baseline(findings: Findings) -> str:
+    """What the baseline answers."""
+    assignment, comparison = findings.assignment, findings.comparison
+    if not assignment.schema.classes:
+        return f"always the {'median' if comparison.metric.name == 'mae' else 'mean'}"
+    if comparison.metric.needs_probabilities:
+        return "always the classes' shares"
+    if comparison.folds.kind == "time":
+        return "always the commonest class so far"
+    return f"always {quoted(assignment.schema.classes[np.bincount(assignment.y).argmax()])}"
+
+
+def verdict(findings: Findings) -> Iterator[str]:
+    """Which models tie, and what to expect of the one that is kept."""
+    comparison = findings.comparison
+    tied = [standing.label for standing in comparison.standings if standing.ties]
+    if len(tied) > 1:
+        names = f"{', '.join(tied[:-1])} and {tied[-1]}"
+        is_steadier = comparison.chosen is not comparison.standings[0]
+        why = ", which depends least on lucky tuning" if is_steadier else ""
+        yield f"These rows cannot tell {names} apart. Kept: {comparison.chosen.label}{why}."
+    if comparison.expected is None:
+        yield "These rows are too few to say what to expect on new ones."
+        return
+    value, low, high = (written_score(findings, score) for score in comparison.expected)
+    yield (
+        f"Expected {comparison.metric.label} on new rows, allowing for the winner's luck: {value} "
+        f"({CONFIDENCE:.0%} interval {low} to {high})."
+    )
 
 
 def warnings(findings: Findings) -> list[str]:

@@ -44,7 +44,9 @@ def fold_dots(axis: Axis, scores: NDArray[Any], mean: float, write: Callable[...
     for fold, score in enumerate(scores):
         if math.isfinite(score):  # Each at its own height, so that equal scores all show.
             y = _STRIP_HEIGHT / 2 + 3 * (fold - (len(scores) - 1) / 2)
-            picture.add("circle", "dot", hint=f"Fold {fold + 1}: {write(score)}", cx=axis(score), cy=y, r=4)
+            picture.add(
+                "circle", "dot", hint=f"Fold {fold + 1}: {write(score)}", cx=axis(score), cy=y, r=4
+            )
     if math.isfinite(mean):
         picture.line("mean", (axis(mean), 2), (axis(mean), _STRIP_HEIGHT - 2))
     return picture

@@ -51,14 +51,14 @@ def gather(run: Run, recipe: Recipe) -> dict[str, Any]:
 
 def _verdict(findings: Findings) -> str:
     comparison, write = findings.comparison, partial(remarks.written_score, findings)
-    model, metric = comparison.chosen.label, comparison.metric.label
-    against = f"{write(comparison.baseline.score)} for the baseline, {remarks.describe_baseline(findings)}"
-    if comparison.expected is None:
-        return f"The {model} model scored {metric} {write(comparison.chosen.result.score)}, against {against}."
-    relation = "against" if comparison.beats_baseline else "which is not clearly better than"
+    chosen, expected = comparison.chosen, comparison.expected
+    score = write(chosen.result.score if expected is None else expected.value)
+    scores = "scored" if expected is None else "is expected to score"
+    baseline = remarks.describe_baseline(findings)
+    relation = "against" if comparison.beats_baseline else "not clearly better than"
     return (
-        f"On new rows, expect {metric} {write(comparison.expected.value)} from the {model} model, "
-        f"{relation} {against}."
+        f"The {chosen.label} model {scores} {score} in {comparison.metric.label}, {relation} "
+        f"{write(comparison.baseline.score)} for the baseline ({baseline})."
     )
 
 

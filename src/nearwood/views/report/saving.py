@@ -13,7 +13,14 @@ if TYPE_CHECKING:
 _OPENING = b"<!doctype html><!-- nearwood report -->"
 
 
-def beside(model: Path) -> Path | None:
+def choose_path(wanted: Path | bool, model: Path) -> Path | None:
+    """Where to write: a path that is asked for, True for beside the model, or False for nowhere."""
+    if isinstance(wanted, Path):
+        return _require_free(wanted, model)
+    return _beside(model) if wanted else None
+
+
+def _beside(model: Path) -> Path | None:
     """The first free name beside a model; None if the model goes to a pipe or a device."""
     if model.exists() and not model.is_file():
         return None
@@ -24,10 +31,12 @@ def beside(model: Path) -> Path | None:
     return path
 
 
-def require_free(path: Path, model: Path) -> Path:
+def _require_free(path: Path, model: Path) -> Path:
     """Refuse a path that cannot take the report, or that holds something else."""
     if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}. Give --report a file's name in a folder that exists.")
+        raise InputError(
+            f"Cannot write {path}. Give --report a file's name in a folder that exists."
+        )
     if path.resolve() == model.resolve():
         raise InputError(f"{path} is where the model goes. Give --report another name.")
     if not _is_free(path):
@@ -52,7 +61,7 @@ def write_report(run: "Run", recipe: "Recipe", path: Path) -> None:
         lstrip_blocks=True,
     )
     page = environment.get_template("page.html").render(gather(run, recipe))
-    require_free(path, recipe.model)  # Training may have taken a while.
+    _require_free(path, recipe.model)  # Training may have taken a while.
     with write_atomically(path, durable=False) as file:
         file.write(_OPENING + page.encode(errors="backslashreplace"))
 

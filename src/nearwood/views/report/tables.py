@@ -75,7 +75,11 @@ def confusion_table(findings: Findings) -> dict[str, Any]:
     for i, (label, row) in enumerate(zip(labels, counts.tolist(), strict=True)):
         cells = [Count(n, n / max(sum(row), 1), i == j) for j, n in enumerate(row)]
         rows.append((label, cells, f"{right[i] / sum(row):.1%}" if sum(row) else ""))
-    return {"labels": labels, "rows": rows, "is_pooled": len(labels) < len(findings.assignment.schema.classes)}
+    return {
+        "labels": labels,
+        "rows": rows,
+        "is_pooled": len(labels) < len(findings.assignment.schema.classes),
+    }
 
 
 def mistake_table(findings: Findings) -> dict[str, Any]:

@@ -26,7 +26,9 @@ def draw_tree(tree: SmallTree, classes: Sequence[str], with_gaps: Collection[str
             fork, middle = x - 32, y + _HEIGHT / 2
             above = corner_of[box.parent][1] + _HEIGHT / 2
             picture.line("branch", (fork - 10, above), (fork, above), (fork, middle), (x, middle))
-            picture.add("text", "tick middle", "yes" if box.is_yes else "no", x=x - 16, y=middle - 5)
+            picture.add(
+                "text", "tick middle", "yes" if box.is_yes else "no", x=x - 16, y=middle - 5
+            )
         (_add_question if box.question else _add_leaf)(picture, box, x, y)
     return picture
 

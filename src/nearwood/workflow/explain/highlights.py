@@ -1,4 +1,4 @@
-"""What the report shows of a run beyond its scores: curves, a small tree, and the worst mistakes."""
+"""What the report shows beyond the scores: curves, a small tree, and the worst mistakes."""
 
 from typing import Any, NamedTuple
 

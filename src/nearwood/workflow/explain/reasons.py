@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from nearwood.workflow.explain.naming import cell_text
 from nearwood.workflow.explain.subject import Query, Subject
 
 Over: TypeAlias = Literal["neighbors", "questions", "columns", "evidence", "support vectors"]
+
+_MOST_SHARED = 20
 
 
 class Part(NamedTuple):
@@ -101,21 +104,27 @@ def whole_row(query: Query) -> NDArray[np.float64]:
 
 
 def by_column(subject: Subject, query: Query, amounts: NDArray[np.float64]) -> tuple[Part, ...]:
-    """An amount for each slot, added up by the user's columns and by the terms of their texts."""
+    """An amount for each slot, added up by the user's columns and by the words of their texts."""
     totals: dict[str, float] = {}
     facts: dict[str, dict[str, Any]] = {}
-    row = whole_row(query)
+
+    def credit(name: str, amount: float, **about: Any) -> None:
+        totals[name] = totals.get(name, 0.0) + float(amount)
+        facts.setdefault(name, about)
+
+    row, words_of = whole_row(query), cache(partial(subject.word_finder, query))
     for j in np.flatnonzero(amounts).tolist():
         feature, name, term = subject.slots[j]
-        about: dict[str, Any] = {"column": feature.column}
-        if term is not None and row[j]:
-            name, about["term"] = f'{name} has "{term}"', term
-        elif term is not None:
-            name = f"terms that {name} lacks"
-        elif feature.kind != "image":
-            about["value"] = query.cells.get(name) or cell_text(feature, row[j])
-        totals[name] = totals.get(name, 0.0) + float(amounts[j])
-        facts.setdefault(name, about)
+        if feature.kind == "image":
+            credit(name, amounts[j], column=feature.column)
+        elif term is None:
+            value = query.cells.get(name) or cell_text(feature, row[j])
+            credit(name, amounts[j], column=name, value=value)
+        elif row[j]:
+            for word in (words := words_of(name)(term)):
+                credit(f'{name} has "{word}"', amounts[j] / len(words), column=name, term=word)
+        else:
+            credit(f"terms that {name} lacks", amounts[j], column=name)
     return largest_first(Part(name, total, facts[name]) for name, total in totals.items())
 
 
@@ -136,5 +145,8 @@ def describe_kept(subject: Subject, query: Query, kept: NDArray[np.float64]) -> 
     if subject.slots[-1].term is not None:
         shared = kept * whole_row(query)
         order = np.flatnonzero(shared)[np.argsort(-shared[shared != 0], kind="stable")]
-        facts["shared_terms"] = [t for j in order if (t := subject.slots[j].term) is not None]
+        words_of = cache(partial(subject.word_finder, query))
+        slots = (subject.slots[j] for j in order)
+        words = (w for _, name, term in slots if term is not None for w in words_of(name)(term))
+        facts["shared_terms"] = [*dict.fromkeys(words)][:_MOST_SHARED]
     return facts

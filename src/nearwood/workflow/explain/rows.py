@@ -108,7 +108,11 @@ def _explain(
         subject.target,
         row,
         line,
-        {name: query.cells[name] for name in [*subject.leaders(), *query.cells] if name in query.cells},
+        {
+            name: query.cells[name]
+            for name in [*subject.leaders(), *query.cells]
+            if name in query.cells
+        },
         subject.classes[query.code] if subject.classes else float(predictions[0]),
         actual,
         probabilities,

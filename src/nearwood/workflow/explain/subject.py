@@ -4,6 +4,7 @@ This layer imports no estimator, so one is known by its fitted record and its fi
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from nearwood.workflow.dataset import Feature
 from nearwood.workflow.explain.importance import saved_importances
 from nearwood.workflow.explain.kept_rows import unscaled
 from nearwood.workflow.explain.naming import cell_text, is_day, owners
+from nearwood.workflow.explain.terms import run_finder
 from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Inputs
 from nearwood.workflow.guesses import quoted
@@ -84,6 +86,10 @@ class Subject(ABC):
     def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
         """A training row that the record keeps, in the user's units."""
 
+    def word_finder(self, query: Query, column: str) -> Callable[[str], list[str]]:
+        """For a term of one of the query's texts, the words that share its part equally."""
+        return lambda term: [term]
+
     def leaders(self) -> list[str]:
         """The columns that are known to matter, in order."""
         return []
@@ -132,8 +138,15 @@ class Trained(Subject):
         cells: dict[str, str] = {}
         for feature, value in zip(features, values, strict=False):
             if feature.kind != "image":
-                cells[feature.column if is_day(feature) else feature.name] = cell_text(feature, value)
+                cells[feature.column if is_day(feature) else feature.name] = cell_text(
+                    feature, value
+                )
         return cells
+
+    def word_finder(self, query: Query, column: str) -> Callable[[str], list[str]]:
+        if self.model.features.vocabularies[column].analyzer == "characters":
+            return run_finder(query.cells[column])
+        return super().word_finder(query, column)
 
     def leaders(self) -> list[str]:
         if self.model.summary.get("importances") is None:

@@ -47,7 +47,9 @@ def reasons(subject: Subject, query: Query) -> Reasons:
 
     sums, has_vectors = [], hasattr(machine, "support")
     if (planes := machine.planes if has_vectors else machine.coefficients) is not None:
-        sums.append(sum_of("columns", by_column(subject, query, factors @ planes * whole_row(query))))
+        sums.append(
+            sum_of("columns", by_column(subject, query, factors @ planes * whole_row(query)))
+        )
     if has_vectors:
         problem = int(np.flatnonzero(factors)[0])
         amounts = factors[problem] * machine.contributions(query.inputs.X, problem)

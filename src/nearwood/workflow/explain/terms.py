@@ -1,11 +1,13 @@
 """The terms that go with each answer: common in the texts that get it, and rare in the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from nearwood.workflow.spellings.words import tidy
 from nearwood.workflow.text import Analyzer, tokenise
 
 _MOST_CHARACTERS, _MOST_TEXTS, _MOST_ANSWERS, _MOST_TERMS = 300_000, 4, 12, 8
@@ -27,6 +29,27 @@ def readable_analyzer(texts: NDArray[np.object_]) -> Analyzer:
     """Words, if the script has spaces between them."""
     some = " ".join(text[:500] for text in texts[:: 1 + len(texts) // 200])
     return "words" if len(some) <= _LONGEST_WORD * len(some.split()) else "characters"
+
+
+def run_finder(text: str) -> Callable[[str], list[str]]:
+    """For a run of characters, the word that holds each letter of its first occurrence in a text.
+
+    A reader knows words, not runs. But a script without spaces shows no words, and keeps its runs.
+
+    >>> run_finder("Call me NOW")("e no")
+    ['me', 'now', 'now']
+    """
+    words = tidy(pl.Series([text])).str.to_lowercase().item().split()
+    if readable_analyzer(np.array([text], object)) == "characters":
+        words = []
+    spaced = f" {' '.join(words)} "
+    word_at = ["", *(owner for word in words for owner in [*[word] * len(word), ""])]
+
+    def find(run: str) -> list[str]:
+        start = spaced.find(run)
+        return [*filter(None, word_at[start : start + len(run)] if start >= 0 else [])] or [run]
+
+    return find
 
 
 def _of_text(
