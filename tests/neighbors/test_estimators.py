@@ -225,7 +225,7 @@ def test_a_damaged_record_is_refused(damage):
         ({"metric": "seuclidean"}, Q, r"needs metric_params\['V'\]"),
         ({"metric_params": {"colour": 1}}, Q, "takes no"),
         ({"metric": "cosine", "algorithm": "kd_tree"}, Q, "algorithm='auto'"),
-        ({"weights": lambda d: d[:, :2]}, Q, "one finite number for each"),
+        ({"weights": lambda d: d[:, :2]}, Q, "one number for each"),
     ],
 )
 def test_mistakes_are_named(parameters, queries, message):

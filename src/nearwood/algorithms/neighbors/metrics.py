@@ -20,7 +20,14 @@ ALIASES = {
     "p": "minkowski",
     "sokalmichener": "rogerstanimoto",
 }
-PLAIN = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "correlation")
+PLAIN: tuple[str, ...] = (
+    "euclidean",
+    "sqeuclidean",
+    "manhattan",
+    "chebyshev",
+    "cosine",
+    "correlation",
+)
 PLAIN += ("hamming", "jaccard", "haversine", "precomputed")
 WEIGHTED = ("minkowski", "mahalanobis", "gower")
 BOOLEAN = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -122,7 +129,7 @@ def _minkowski(p: Any, weights: Any, width: int) -> Metric:
         raise ParameterError(f"The Minkowski metric needs a p above 0, not {p!r}.")
     if weights is None:
         if p in MINKOWSKI_NAMES:
-            return Metric(MINKOWSKI_NAMES[p])
+            return Metric(MINKOWSKI_NAMES[float(p)])
         return Metric("minkowski", float(p), np.ones(width))
     weights = _column_weights(weights, width)
     if p == np.inf:

@@ -64,4 +64,8 @@ class Scan(ABC):
         least = min(self.least_queries, _MOST_TABLE_CELLS // self.n_rows)
         ranges = blocks(len(Q), max(1, least, _TABLE_CELLS // self.n_rows))
         inner = 1 if len(ranges) >= threads else threads
-        return each(lambda part: use(self.tabulate(Q, *part, inner), *part), ranges, threads)
+
+        def work(part: tuple[int, int]) -> Any:
+            return use(self.tabulate(Q, *part, inner), *part)
+
+        return each(work, ranges, threads)

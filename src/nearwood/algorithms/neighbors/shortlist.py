@@ -75,7 +75,7 @@ def new_shortlist(
 
 
 @inlined
-def _widen(margins: Memory, key: float) -> float:
+def _widen(margins: Memory, key: float) -> np.float32:
     wide = np.float64(key)
     if margins[SLACK]:
         wide = math.sqrt(max(wide, 0.0)) + margins[SLACK]

@@ -11,7 +11,7 @@ These forms cancel, so they only give keys. The candidates are measured by mergi
 
 import math
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray

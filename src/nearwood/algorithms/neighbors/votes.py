@@ -20,15 +20,16 @@ def weigh(found: Found, weighting: Weighting) -> NDArray[np.float64]:
     if weighting == "uniform":
         return np.ones(found.rows.shape)
     if callable(weighting):
-        return _weigh_by_function(found, weighting)
-    with np.errstate(divide="ignore", over="ignore"):
-        weights = 1 / found.distances
+        weights = _weigh_by_function(found, weighting)
+    else:
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = 1 / found.distances
     if weights.size and not 0 < weights.min() <= weights.max() < np.inf:
-        # Rows at distance 0 take the whole vote. Rows that are all infinitely far share it.
+        # Rows of infinite weight take the whole vote. Rows that are all infinitely far share it.
         owners, flat = found.owners(), weights.reshape(-1)
         touching = flat == np.inf
         flat[:] = np.where(_any_by_query(found, touching)[owners], touching, flat)
-        flat[~_any_by_query(found, flat > 0)[owners]] = 1
+        flat[~_any_by_query(found, flat != 0)[owners]] = 1
     return weights
 
 
@@ -41,12 +42,12 @@ def _weigh_by_function(found: Found, function: Callable[[Any], Any]) -> NDArray[
         weights = np.array(function(found.distances.copy()), np.float64, order="C")
     else:
         weights = np.concatenate(list(function(found.split(found.distances.copy()))), dtype=float)
-    if weights.shape != found.rows.shape or not np.isfinite(weights).all():
-        raise InputError("The weights function must return one finite number for each distance.")
+    if weights.shape != found.rows.shape or not (weights > -np.inf).all():
+        raise InputError("The weights function must return one number for each distance.")
     if not _any_by_query(found, weights.reshape(-1) != 0)[found.owners()].all():
         raise InputError(
-            "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
-            "leave at least one of them a vote."
+            "All neighbors of some sample get zero weights from the weights function. Leave at "
+            "least one of them a vote."
         )
     return weights
 

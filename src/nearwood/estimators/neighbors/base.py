@@ -98,7 +98,8 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
     def _check_graph_format(self, X: Any) -> None:
         if self.metric == "precomputed" and issparse(X) and X.format in ("dok", "bsr", "dia"):
             raise ParameterError(
-                f"The {X.format!r} format cannot tell a distance of 0 from none. Use 'csr'."
+                f"The {X.format!r} format is not supported due to its handling of explicit zeros: "
+                "it cannot tell a distance of 0 from none. Use 'csr'."
             )
 
     def _queries(self, X: Any) -> Matrix | None:
