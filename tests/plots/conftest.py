@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.text import Text
 
 from nearwood.datasets import load_iris
 
@@ -36,5 +37,5 @@ def voyage():
 
 @pytest.fixture
 def texts():
-    """A function from axes to everything written on them."""
-    return lambda ax: [t.get_text() for t in ax.findobj(matplotlib.text.Text) if t.get_text()]
+    """A function from axes to every line written on them."""
+    return lambda ax: [line for text in ax.findobj(Text) for line in text.get_text().splitlines()]
