@@ -151,11 +151,11 @@ def test_batch_size_threads_and_query_type_change_nothing(width):
         assert_array_equal(alone.kneighbors(Q[:stop]), [part[:stop] for part in together])
 
 
-def test_tight_clusters_far_apart_go_to_the_float_sweep():
+def test_tight_clusters_far_apart_go_to_the_float_sweep(any_screen, monkeypatch):
     X, Q = np.split(TABLES["far clusters"](np.random.default_rng(0), 4200, 32), [4000])
+    monkeypatch.setattr(indexed.IndexedScan, "tabulate", None)  # So no query can be scanned.
     search = NearestNeighbors().fit(X)
     assert_ranks(search, Q, brute_force(X, Q), 5)
-    assert kinds_built(search) == ["screen", "sweep"]
 
 
 def test_surplus_copies_are_left_out_and_return_for_a_larger_k():

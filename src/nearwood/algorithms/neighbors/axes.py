@@ -20,7 +20,8 @@ def principal_axes(sample: NDArray[np.float32]) -> NDArray[Any] | None:
     with single_threaded_blas():
         distances = _squared_distances(sample[:: len(sample) // 256 + 1])
         is_narrow = sample.shape[1] <= 2 * SKETCH
-        if distances.min(axis=1).mean() > (0.38 if is_narrow else 0.55) * distances.mean():
+        nearest = np.sort(distances.min(axis=1))
+        if nearest[len(nearest) // 2] > (0.38 if is_narrow else 0.55) * distances.mean():
             return None  # All rows are about as far from each other: no bound will rule one out.
         if is_narrow:
             return _strongest_first(sample)[:, :GUIDE]

@@ -66,6 +66,10 @@ class DenseSearch(IndexedScan):
         work = self.n_rows * (self._rows.shape[1] + 24)
         if attempt == len(self._kinds) or n_queries * work < _LEAST_WORK_TO_USE:
             return None
+        if attempt and not self._is_passed_on():
+            # Two indexes would take too much memory to keep, so this one serves a single call.
+            is_worth_it = n_queries >= 4 * _LEAST_QUERIES_TO_BUILD
+            return self._build("sweep", k or np.inf, threads).structure if is_worth_it else None
         asked = self._asked[attempt] = self._asked[attempt] + n_queries
         if asked < _LEAST_QUERIES_TO_BUILD or asked * work < _LEAST_WORK_TO_BUILD:
             return None
@@ -77,6 +81,11 @@ class DenseSearch(IndexedScan):
             self._built.pop(attempt, None)
             built = self._built[attempt] = self._build(kind, needed, threads)
         return built.structure
+
+    def _is_passed_on(self) -> bool:
+        """Whether the first index serves no query at all."""
+        first = self._built.get(0)
+        return first is not None and isinstance(first.structure, PassOn)
 
     def _build(self, kind: str, k: float, threads: int) -> _Built:
         rows, largest_k = None, np.inf

@@ -138,26 +138,29 @@ def can_resolve(space: Space, points: NDArray[Any]) -> bool:
 
 
 def _fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], Frame, float]:
-    """A sample as the frame sees it, shrunk to about length 1; the frame; and its scale."""
+    """A sample as the frame sees it, shrunk into the unit ball; the frame; and its scale."""
     width, sample, roots = rows.shape[1], rows.astype(np.float64), np.sqrt(space.weights)
     centre, scales = np.zeros((2, width + 3 * LANES))
     with np.errstate(all="ignore"):
         if space.on_sphere:
             sample /= np.maximum(_lengths(sample), 1e-300)[:, None]
-        centre[:width] = sample.mean(axis=0)
-        sample -= centre[:width]
-        sample *= roots
-        lengths = np.sort(_lengths(sample))
+        kept = sample
+        for _ in range(2):  # Once more without the outliers, if they have dragged the mean.
+            centre[:width] = kept.mean(axis=0)
+            offsets = sample - centre[:width]
+            offsets *= roots
+            lengths = _lengths(offsets)
+            usual, longest = np.sort(lengths)[[len(lengths) * 49 // 50, -1]].tolist()
+            if not longest > 8 * usual:
+                break
+            kept = sample[lengths <= usual]
         # Room for rows that the sample missed, but a few outliers may not blur all the rest.
-        usual, spare = lengths[len(lengths) * 49 // 50], 4 if width <= 2 * SKETCH else 2.5
-        reach = min(
-            max(spare * usual, 1.5 * lengths[-1]), 8 * usual, 2.01 if space.on_sphere else 1e100
-        )
-        reach = reach if reach > 1e-100 else 1.0
+        reach = min(max((4 if width <= 2 * SKETCH else 2.5) * usual, 1.5 * longest), 8 * usual)
+        reach = min(reach, 2.01 if space.on_sphere else 1e100) if reach > 1e-100 else 1.0
         scales[:width] = roots * (RADIUS / reach)
-        sample *= (1 / np.maximum(_lengths(sample), reach))[:, None]
-        sample = np.nan_to_num(sample, copy=False) if not lengths[-1] < np.inf else sample
-    return sample.astype(np.float32), Frame(centre, scales, space.on_sphere), RADIUS / reach
+        offsets *= (1 / np.maximum(lengths, reach))[:, None]
+        offsets = offsets if longest < np.inf else np.nan_to_num(offsets)
+    return offsets.astype(np.float32), Frame(centre, scales, space.on_sphere), RADIUS / reach
 
 
 def _lengths(rows: NDArray[np.float64]) -> NDArray[np.float64]:
