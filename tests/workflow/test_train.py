@@ -213,18 +213,20 @@ def test_held_out_predictions_line_up_with_their_rows():
         assert np.mean(standing.predictions == held.y) == pytest.approx(standing.result.score)
 
 
-def test_a_large_table_is_screened_and_compared_on_parts_and_fitted_whole(monkeypatch):
+@pytest.mark.parametrize(("family", "note"), [("forest", "tree draws"), ("svm", "approximate")])
+def test_a_large_table_is_compared_on_a_part_and_fitted_whole(family, note, monkeypatch):
     monkeypatch.setattr(design, "_FEWEST_COMPARED", 400)
     monkeypatch.setattr(design, "_ROWS_A_SECOND", 1)
     monkeypatch.setattr(tuning, "_SMALL_TABLE", 100)
     monkeypatch.setattr(tuning, "_PILOT_ROWS", 200)
-    frame = shops(3000)
-    frame.loc[5, "grade"] = "unheard of"
-    pipeline, findings = run(frame, "grade", drop=["sales"], models=["neighbors", "svm"])
+    frame = noise(3000).assign(y=lambda f: np.where(f.a**2 + f.b**2 < 1.4, "in", "out"))
+    frame.loc[5, "y"] = "unheard of"
+    pipeline, findings = run(frame, "y", models=[family])
     assert len(findings.compared) in (400, 401)
     assert len(set(findings.compared.y)) == 3
     assert pipeline.summary["rows_fitted"] == 3000
-    assert pipeline.summary["expected"] > 0.88
+    assert note in pipeline.summary["notes"][-1]
+    assert 0.85 < pipeline.summary["expected"] < np.mean(pipeline.predict(frame) == frame.y)
 
 
 def stop_at(words, stop):

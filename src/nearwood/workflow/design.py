@@ -60,7 +60,7 @@ def design(sample: Assignment, whole: Assignment) -> Design:
         tokens |= tokenise_all(data, analyzer)
     mixture = bool(data.n_levels.any()), bool(np.isnan(data.X).any())
     shape = len(data), n_classes, data.X.shape[1]
-    problem = Problem(*shape, *mixture, analyzers, sample.options.seconds)
+    problem = Problem(*shape, *mixture, analyzers)
     codes = sample.y if n_classes else None
     plain = Experiment(
         data, tokens, folds.shuffled(len(data), codes, seed), sample.metric, n_classes, seed

@@ -30,8 +30,8 @@ from nearwood.workflow.preparation import fit_features, tokenise_all
 from nearwood.workflow.reading import ReadOptions
 from nearwood.workflow.summary import summarise
 
-# The share of the time that comparing may take, where the last fit is to as many rows or to more.
-_COMPARING_ALL, _COMPARING_A_SAMPLE = 0.9, 0.55
+_MOST = 0.9  # Of the time; the rest is for a fit to the compared rows, and for saving.
+_COMPARING_A_SAMPLE = 0.6  # Of the time; the fit to all the rows comes after.
 _NOTABLE_FLATTERY = 0.005  # Less is not worth another fit on every fold.
 
 
@@ -143,14 +143,14 @@ def carry_out(
 ) -> Run:
     """Do the job. `on_stage` hears a few words as each part of it begins."""
     start, sample = clock(), sample_to_compare(assignment)
-    share = _COMPARING_ALL if sample is assignment else _COMPARING_A_SAMPLE
+    share = _MOST if sample is assignment else _COMPARING_A_SAMPLE
     trainer, seconds = _Trainer(assignment, runner, on_stage), share * assignment.seconds_left
     with single_threaded_blas():
         leaks = find_leaks(sample.data)
         comparison, n_copies = trainer.compare(sample, start + seconds / (2 if leaks else 1))
         suspicion = trainer.rescore(sample, Suspicion(leaks), comparison, start + seconds)
-        fitted = trainer.refit(sample, comparison, start + assignment.seconds_left)
-        rehearsal = trainer.rehearse(sample, comparison, start + assignment.seconds_left)
+        fitted = trainer.refit(sample, comparison, start + _MOST * assignment.seconds_left)
+        rehearsal = trainer.rehearse(sample, comparison, start + _MOST * assignment.seconds_left)
     findings = Findings(
         assignment, sample.data, comparison, suspicion, n_copies, len(fitted.lines), rehearsal
     )

@@ -38,13 +38,17 @@ class Grid(NamedTuple):
 class Problem(NamedTuple):
     """The shape of a table, which is all that decides what is worth trying."""
 
-    n_rows: int
+    n_rows: int  # In the comparison, which takes as many as the time budget affords.
     n_classes: int  # 0 for regression.
     n_columns: int  # Of the dataset's X.
     has_categories: bool
     has_gaps: bool
     analyzers: tuple[Analyzer, ...]  # How its texts may be cut up; none if it has no text.
-    seconds: float  # The whole time budget.
+
+    @property
+    def most_rows(self) -> int:
+        """The rows that a costly model's last fit can afford: about the work of all the folds."""
+        return 5 * self.n_rows
 
     @property
     def text_axis(self) -> tuple[str, Sequence[Analyzer | None]]:

@@ -26,20 +26,23 @@ class RandomForest(TreeFamily):
             features=shares[0] if problem.n_classes else shares[:2][-1],
             leaf=1,
             trees=range(_N_TREES),
+            most_rows=problem.most_rows,
             text=problem.first_text,
         )
         leaves = [leaf for leaf in _LEAVES if leaf == 1 or leaf * _FEWEST_LEAVES <= problem.n_rows]
         return [Grid(start, [problem.text_axis, ("features", shares), ("leaf", leaves)])]
 
     def fit(self, candidate: Candidate, lesson: Lesson, threads: int) -> trees.Forest:
+        drawn = min(len(lesson.y), candidate["most_rows"])
         return grow(
             lesson,
             threads,
             candidate["trees"],
             n_trees=_N_TREES,
             bootstrap=True,
+            max_samples=drawn if drawn < len(lesson.y) else None,
             max_features=candidate["features"],
-            min_samples_leaf=_leaf(candidate, len(lesson.y)),
+            min_samples_leaf=_leaf(candidate, drawn),
         )
 
     def describe(self, candidate: Candidate) -> list[str]:
@@ -56,10 +59,13 @@ class RandomForest(TreeFamily):
         return models[0] if len(models) == 1 else trees.join(models)
 
     def limits(self, candidate: Candidate, n_rows: int) -> str | None:
-        leaf = _leaf(candidate, n_rows)
-        if leaf == candidate["leaf"]:
+        drawn = min(n_rows, candidate["most_rows"])
+        leaf = _leaf(candidate, drawn)
+        if (drawn, leaf) == (n_rows, candidate["leaf"]):
             return None
-        return f"To stay small, the forest has at least {leaf} rows a leaf."
+        return (
+            f"To bound its time and size, each tree draws {drawn:,} rows, at least {leaf} a leaf."
+        )
 
 
 def _leaf(candidate: Candidate, n_rows: int) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.svm import linear
+from nearwood.algorithms.svm import committee, linear
 from nearwood.algorithms.svm import model as svm
 from nearwood.runtime.threads import blocks
 from nearwood.workflow.families.base import Candidate, Family, Grid, Lesson, Problem
@@ -21,6 +21,7 @@ _LINEAR_COSTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 _COSTS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _GAMMAS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)  # Times 1 / the columns' total variance.
 _EPSILONS = (0.1, 0.03)  # Times the target's standard deviation.
+_MOST_EXACT_ROWS = 50_000  # The time of an exact fit grows with their square.
 _MOST_PAIRED_CLASSES = 200
 _BLOCK_DECISIONS = 1 << 21
 
@@ -37,6 +38,8 @@ class SupportVectors(Family):
         grids = [Grid(start, [problem.text_axis, ("C", _LINEAR_COSTS)])]
         if problem.n_columns and problem.n_classes <= _MOST_PAIRED_CLASSES:
             start = start.having(kernel="rbf", C=3.0, gamma=1.0, epsilon=_EPSILONS[0], text=None)
+            part_rows = min(problem.n_rows, _MOST_EXACT_ROWS)
+            start = start.having(part_rows=part_rows, most_parts=problem.most_rows // part_rows)
             axes = [("gamma", _GAMMAS), ("C", _COSTS), ("gamma", _GAMMAS), ("epsilon", _EPSILONS)]
             grids.append(Grid(start, axes[:-1] if problem.n_classes else axes))
         return grids
@@ -60,7 +63,10 @@ class SupportVectors(Family):
             seed=lesson.seed,
             tolerance=1e-2,
         )
-        return svm.fit(X, y, rbf, weights=weights, threads=threads)
+        if len(y) <= candidate["part_rows"]:
+            return svm.fit(X, y, rbf, weights=weights, threads=threads)
+        sizes = {"part_rows": candidate["part_rows"], "most_parts": candidate["most_parts"]}
+        return committee.fit(X, y, rbf, weights=weights, threads=threads, **sizes)
 
     def outputs(self, model: Any, inputs: Inputs, threads: int) -> NDArray[np.float64]:
         X, n_classes = inputs.X, self.n_classes(model)
@@ -92,6 +98,14 @@ class SupportVectors(Family):
         phrases = ["RBF", f"C = {candidate['C']:g}", f"gamma = {candidate['gamma']:g} / variance"]
         epsilon = candidate["epsilon"]
         return phrases if epsilon == _EPSILONS[0] else [*phrases, f"epsilon = {epsilon:g} sd"]
+
+    def limits(self, candidate: Candidate, n_rows: int) -> str | None:
+        if candidate["kernel"] == "linear" or n_rows <= candidate["part_rows"]:
+            return None
+        return (
+            f"The SVM is approximate: the mean of up to {candidate['most_parts']} exact fits, each "
+            f"to another {candidate['part_rows']:,} rows or fewer."
+        )
 
 
 def _worst_of_pairs(decisions: NDArray[np.float64], n_classes: int) -> NDArray[np.float64]:
