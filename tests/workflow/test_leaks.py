@@ -51,3 +51,10 @@ def test_a_sum_is_found_despite_empty_parts(gap_counts_as_zero):
 )
 def test_honest_problems_are_left_alone(y):
     assert find_leaks(dataset(y, a=a, b=b, flag=c > 2)) == []
+
+
+@pytest.mark.parametrize("jitter", [0, 1])
+def test_subjects_that_recur_do_not_make_their_own_columns_leaks(jitter):
+    rows = np.arange(3000) % 60
+    visit = jitter * np.arange(3000)
+    assert find_leaks(dataset(classes[rows], b=b[rows], c=c[rows], visit=visit)) == []

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.workflow.dataset import Dataset
+from nearwood.workflow.repeats import find_copies
 
 _MOST_ROWS = 4000
 # A copy leaves less than this share of the target's variation. For two even classes that is 99%
 # right; for a number, a rank correlation of 0.998.
 _LEFT_OF_CLASSES, _LEFT_OF_NUMBERS = 0.04, 0.004
 _LEAST_EVIDENCE = 12  # Neighbours that chance would make disagree; with fewer, luck can pass.
+_FEW_VALUES = 32  # Numbers with fewer may be codes.
 _MOST_PARTS = 16
 _LEFT_OF_SUM = 1e-4  # Room for parts that were rounded.
 
@@ -31,6 +33,8 @@ def find_leaks(data: Dataset) -> list[Leak]:
     """The suspected leaks in rows that all have a target."""
     # Shuffled, so that rows sorted by the target do not make every column look like it.
     data = data[np.random.default_rng(0).permutation(len(data))[:_MOST_ROWS]]
+    if (originals := find_copies(data)) is not None:  # A copy agrees in every column.
+        data = data[originals == np.arange(len(data))]
     assert data.y is not None
     is_number = data.y.dtype.kind == "f"
     target = np.sort(data.y).searchsorted(data.y).astype(np.float64) if is_number else data.y
@@ -52,13 +56,19 @@ def _settles(values: NDArray[Any], is_category: bool, target: NDArray[Any]) -> b
     order = np.argsort(values, kind="stable")
     values, ordered = np.where(np.isnan(values[order]), np.inf, values[order]), target[order]
     alike = values[1:] == values[:-1]
-    if alike.mean() >= 0.5:  # Few values, each of which may stand for any target.
-        pairs, borders = alike, 0
-    elif is_category:
-        return False
-    else:  # Even classes cut from this very column change at each cut.
-        pairs, borders = np.ones_like(alike), int(target.max())
-    steps = np.diff(ordered)[pairs]
+    steps = np.diff(ordered)
+    if is_category or np.count_nonzero(~alike) < _FEW_VALUES:  # Each may stand for any target.
+        if alike.mean() >= 0.5 and _agree(steps[alike], target, 0):
+            return True
+        if is_category:
+            return False
+    # Equal numbers may agree merely because they mark one subject, measured many times.
+    n_cuts = int(target.max())  # Even classes cut from this very column change at each cut.
+    return _agree(steps, target, n_cuts) and _agree(steps[~alike], target, n_cuts)
+
+
+def _agree(steps: NDArray[Any], target: NDArray[Any], borders: int) -> bool:
+    """Whether these steps in the target are far smaller than those between random rows."""
     if target.dtype.kind == "f":
         by_chance = 2 * target.var() * len(steps)
         is_close = bool(steps @ steps < _LEFT_OF_NUMBERS * by_chance)
