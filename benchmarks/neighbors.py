@@ -142,6 +142,7 @@ CASES = [
     *(search(name, real(name), BRUTE) for name in ("synth", "fashion")),
     *(search(f"small table, {name}", real(name), BRUTE) for name in ("satellite", "spam")),
     search("small table, 500 x 10", drawn(normal, 500, 10, 200), (*TREES, "faiss")),
+    search("small table, 4k x 2", drawn(normal, 4000, 2, 1000), TREES),
     search("uniform 1M x 3", drawn(uniform, 1_000_000, 3, 100_000), TREES),
     search("identical rows, 20k x 200", drawn(half_zeros, 20_000, 200, 2000), BRUTE),
     search("20 far clusters, 50k x 32", drawn(partial(far_clusters, 20), 50_000, 32, 2000), BRUTE),

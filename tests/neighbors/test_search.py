@@ -158,6 +158,14 @@ def test_tight_clusters_far_apart_go_to_the_float_sweep(any_screen, monkeypatch)
     assert_ranks(search, Q, brute_force(X, Q), 5)
 
 
+@pytest.mark.parametrize(("table", "kind"), [("low rank", "tree"), ("normal", "screen")])
+def test_the_data_decides_between_tree_and_screen(table, kind):
+    X, Q = np.split(TABLES[table](np.random.default_rng(0), 10_050, 16), [10_000])
+    search = NearestNeighbors().fit(X)
+    assert_ranks(search, Q, brute_force(X, Q), 5)
+    assert kinds_built(search) == [kind]
+
+
 def test_surplus_copies_are_left_out_and_return_for_a_larger_k():
     X = np.repeat(np.eye(3), 2000, axis=0)
     search, Q = NearestNeighbors().fit(X), np.tile(np.eye(3), (20, 1))

@@ -15,14 +15,23 @@ SKETCH = 128  # The components that stand in for the rows of a wide table.
 _PROBES = 48
 
 
+def crowding(sample: NDArray[Any]) -> float:
+    """The usual squared distance to a nearest row, over the mean to all, in a centred sample.
+
+    It rises with the number of dimensions that the rows really fill: about 0.2 for 8, and 0.5 for
+    32. Near 1, all rows are about as far from each other, and no bound will rule one out.
+    """
+    distances = _squared_distances(sample)
+    nearest = np.sort(distances.min(axis=1))
+    return float(nearest[len(nearest) // 2]) / (float(distances.mean()) or 1.0)
+
+
 def principal_axes(sample: NDArray[np.float32]) -> NDArray[Any] | None:
     """GUIDE axes to cut leaves by, SKETCH if they can also rule out most rows, or else None."""
     with single_threaded_blas():
-        distances = _squared_distances(sample[:: len(sample) // 256 + 1])
         is_narrow = sample.shape[1] <= 2 * SKETCH
-        nearest = np.sort(distances.min(axis=1))
-        if nearest[len(nearest) // 2] > (0.38 if is_narrow else 0.55) * distances.mean():
-            return None  # All rows are about as far from each other: no bound will rule one out.
+        if crowding(sample[:: len(sample) // 256 + 1]) > (0.38 if is_narrow else 0.55):
+            return None
         if is_narrow:
             return _strongest_first(sample)[:, :GUIDE]
         axes = _leading_subspace(sample[1::2] if len(sample) > 1024 else sample)

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.neighbors.axes import crowding
 from nearwood.algorithms.neighbors.boxtree import BoxTree
 from nearwood.algorithms.neighbors.columns import ColumnSweep
 from nearwood.algorithms.neighbors.indexed import Index, IndexedScan, PassOn
+from nearwood.algorithms.neighbors.leaves import GUIDE
 from nearwood.algorithms.neighbors.metrics import Metric
 from nearwood.algorithms.neighbors.repeats import first_copies, has_many_repeats
 from nearwood.algorithms.neighbors.screen import MAX_WIDTH, Screen, can_resolve
 from nearwood.algorithms.neighbors.space import space_of
-
-TREE_WIDTH = 12  # With more columns, a query reads too many leaves to go alone.
 
 # Work is counted as queries * rows * (columns + 24).
 _LEAST_WORK_TO_USE = 3e5
@@ -38,12 +38,7 @@ class DenseSearch(IndexedScan):
     def __init__(self, X: NDArray[Any], has_gaps: bool, metric: Metric) -> None:
         self._rows, self._metric, self._space = X, metric, space_of(metric, X, has_gaps)
         super().__init__(X, self._space.measure, self._space.measure_weights, metric.p)
-        space, width = self._space, len(self._space.weights)
-        fits_tree = space.step is not None and space.unshared is None and width <= TREE_WIDTH
-        self._kinds = ["tree"] if fits_tree else ["sweep"] * (space.step is not None)
-        if space.is_euclidean and not fits_tree and width <= MAX_WIDTH:
-            self._kinds.insert(0, "screen")
-        self._asked = [0] * len(self._kinds)
+        self._asked = [0, 0]  # Queries so far, for each attempt.
         self._built: dict[int, _Built] = {}
 
     @cached_property
@@ -51,6 +46,25 @@ class DenseSearch(IndexedScan):
         """The search for queries that have missing cells."""
         is_ready = self._space.unshared is not None
         return self if is_ready else DenseSearch(self._rows, True, self._metric)
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        """The index for each attempt."""
+        space = self._space
+        if space.step is not None and space.unshared is None and self._suits_a_tree():
+            return ["tree"]
+        has_screen = space.is_euclidean and len(space.weights) <= MAX_WIDTH
+        return ["screen"] * has_screen + ["sweep"] * (space.step is not None)
+
+    def _suits_a_tree(self) -> bool:
+        """Whether a query would read few leaves. That depends on the data as well as its width."""
+        width = len(self._space.weights)
+        if width <= 8 or width > GUIDE or self.n_rows < 8192:
+            return width <= 12
+        with np.errstate(all="ignore"):
+            sample = self._space.points(self._rows[:: self.n_rows // 128])
+            sample = (sample - sample.mean(axis=0)) * np.sqrt(self._space.importance())
+            return not crowding(sample) > (0.28 if width <= 12 else 0.18)
 
     @cached_property
     def _has_many_repeats(self) -> bool:
@@ -64,7 +78,7 @@ class DenseSearch(IndexedScan):
 
     def _index(self, attempt: int, n_queries: int, k: int, threads: int) -> Index | None:
         work = self.n_rows * (self._rows.shape[1] + 24)
-        if attempt == len(self._kinds) or n_queries * work < _LEAST_WORK_TO_USE:
+        if n_queries * work < _LEAST_WORK_TO_USE or attempt == len(self._kinds):
             return None
         if attempt and not self._is_passed_on():
             # Two indexes would take too much memory to keep, so this one serves a single call.
