@@ -39,7 +39,7 @@ from numba.extending import (
 )
 from numpy.typing import DTypeLike, NDArray
 
-from nearwood.runtime.buffers import CACHE_LINE
+from nearwood.runtime.buffers import CACHE_LINE, aligned_zeros
 from nearwood.runtime.cpu import CHECKS_BOUNDS
 from nearwood.runtime.jit import Compiled
 from nearwood.runtime.simd.addresses import Pointer
@@ -62,18 +62,15 @@ class Struct:
     """Named C-ordered arrays, Buffers, ints and floats. Only the numbers can be replaced."""
 
     def __init__(self, **fields: Any) -> None:
-        offsets, size = {}, 0
-        for buffer in fields.values():
-            if type(buffer) is Buffer and buffer not in offsets:
-                offsets[buffer] = size
-                # The odd line keeps buffers of one length from competing for one set of the cache.
-                size += (buffer.length * buffer.dtype.itemsize // CACHE_LINE + 1 | 1) * CACHE_LINE
-        arena = np.zeros(size + CACHE_LINE, np.uint8)
-        arena = arena[-_address(arena) % CACHE_LINE :]
-        base, words, kinds, floats = _address(arena), [], [], {}
+        offsets: dict[Buffer, int] = {}
+        words: list[Any] = []
+        size, kinds, floats, in_arena = 0, [], {}, []
         for name, value in fields.items():
             if type(value) is Buffer:
-                start, length = base + offsets[value], value.length * value.dtype.itemsize
+                start, length = offsets.setdefault(value, size), value.length * value.dtype.itemsize
+                if start == size:  # An odd count of lines keeps like buffers in different sets.
+                    size += (length // CACHE_LINE + 1 | 1) * CACHE_LINE
+                in_arena.append(len(words))
             elif isinstance(value, np.ndarray):
                 start, length = _address(value), value.nbytes
             else:
@@ -86,14 +83,23 @@ class Struct:
             words += (start, start, start + length)[:_POINTER_WORDS]
         memory = np.array(words, np.int64)
         memory.view(np.float64)[list(floats)] = list(floats.values())
-        vars(self).update(
-            _fields=fields,
-            _arena=arena,
-            _offsets=offsets,
-            _memory=memory,
-            _address=_address(memory),
-            _kind=_struct_type(tuple(kinds), ()),
-        )
+        self._settle(memory, 0, size, np.add.outer(np.array(in_arena, int), range(_POINTER_WORDS)))
+        vars(self).update(_fields=fields, _offsets=offsets, _kind=_struct_type(tuple(kinds), ()))
+
+    def twin(self) -> "Struct":
+        """The same arrays, numbers and links, with fresh Buffers: what another thread needs."""
+        twin = object.__new__(Struct)
+        twin._settle(self._memory.copy(), self._base, len(self._arena), self._in_arena)
+        vars(twin).update(_fields=self._fields, _offsets=self._offsets, _kind=self._kind)
+        return twin
+
+    def _settle(self, memory: NDArray, old_base: int, size: int, in_arena: NDArray) -> None:
+        """Allocate the Buffers, and point the words `in_arena` at them."""
+        arena = aligned_zeros(size, np.uint8)
+        base = _address(arena)
+        memory[in_arena] += base - old_base
+        vars(self).update(_memory=memory, _address=_address(memory))
+        vars(self).update(_arena=arena, _base=base, _in_arena=in_arena)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._fields:

@@ -13,4 +13,14 @@ from nearwood.algorithms.trees.nodes import LEAF, Nodes
 from nearwood.algorithms.trees.pruning import prune, pruning_path
 from nearwood.algorithms.trees.settings import Settings
 
-__all__ = ["LEAF", "Forest", "Nodes", "Settings", "fit", "from_nodes", "join", "prune", "pruning_path"]
+__all__ = [
+    "LEAF",
+    "Forest",
+    "Nodes",
+    "Settings",
+    "fit",
+    "from_nodes",
+    "join",
+    "prune",
+    "pruning_path",
+]

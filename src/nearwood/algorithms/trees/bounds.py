@@ -4,7 +4,7 @@ For Gini and squared error, gain = |D|**2 * W / (w * (W - w)), where W is the no
 weight taken, and D the sum of the taken rows' deviations from the mean. Two upper bounds hold for
 any cut inside a bucket with borders 0 and 1:
 
-- |D| <= (|D0| + |D1| + spread) / 2 by the triangle inequality, and w * (W - w) is least at a border;
+- |D| <= (|D0| + |D1| + spread) / 2 (the triangle inequality), and w * (W - w) is least at a border;
 - the gain is at most that of giving each of the bucket's rows a leaf. This covers the two ends.
 
 The few buckets whose bounds reach the best gain so far are searched again, more finely.

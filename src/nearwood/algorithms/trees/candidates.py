@@ -135,5 +135,17 @@ def winner(best: tuple[Lanes, Lanes]) -> tuple[float, int]:
 
 
 @inlined
+def keep_better_cut(best: tuple[Lanes, Lanes], gain: Lanes, cuts: Lanes) -> tuple[Lanes, Lanes]:
+    """For rising cuts: among equal gains keep the highest, which is the lowest threshold."""
+    return maximum(gain, best[0]), where(gain >= best[0], -cuts, best[1])
+
+
+@inlined
+def winning_cut(best: tuple[Lanes, Lanes]) -> tuple[float, int]:
+    gain, label = winner(best)
+    return gain, -label
+
+
+@inlined
 def clip(keys: Lanes, low: int, high: int) -> Lanes:
     return minimum(maximum(keys, low), high)

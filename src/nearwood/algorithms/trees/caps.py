@@ -41,55 +41,55 @@ class Block(NamedTuple):
     position: Memory  # Each walker's node,
     offset: Memory  # its row's place in `keys`,
     slot: Memory  # and its place in `leaf`.
-    leaf: Memory
+    leaf: Memory  # The payload that each row has reached, tree after tree.
+    walking: Memory
 
 
 @inlined
 def build_cap(model: Work, tree: int, rows: Memory) -> None:
-    """Choose the splits that most training `rows` passed. An exit that is a leaf is inverted."""
-    root, bits = model.roots[tree], model.feature_bits
+    """Choose the splits that most training `rows` passed. An exit is a node, or ~payload."""
+    root, shift = model.roots[tree], model.feature_bits + 2
     nodes, exits = at(model.nodes, 2 * root), at(model.cap_exits, tree * CAP)
-    splits, n = at(model.cap_survivors, tree * CAP), 0
+    struck, n = at(model.cap_survivors, tree * CAP), 0
     while n < CAP - 1:
-        pick = -1
+        pick, most = -1, -1
         for e in range(n + 1):
             link = nodes[2 * exits[e] + 1]
-            if (
-                link >= 0
-                and not link & 2 << bits
-                and (pick < 0 or rows[exits[e]] > rows[exits[pick]])
-            ):
-                pick = e
+            if link and not link >> shift - 1 & 1 and rows[exits[e]] > most:
+                pick, most = e, rows[exits[e]]
         if pick < 0:
             break
+        node, bit = exits[pick], 1 << CAP - 1 - pick
         for e in range(n, pick, -1):
             exits[e + 1] = exits[e]
-        node = splits[n] = exits[pick]
-        exits[pick], exits[pick + 1] = node + 1, node + 1 + (nodes[2 * node + 1] >> bits + 2)
+        exits[pick] = node + (nodes[2 * node + 1] >> shift)
+        exits[pick + 1] = exits[pick] + 1
+        for k in range(n):  # The exit that was picked is now two.
+            struck[k] = struck[k] & -bit | (struck[k] & 2 * bit - 1) >> 1
+        struck[n] = bit
+        model.cap_nodes[2 * (tree * CAP + n)] = nodes[2 * node] ^ model.lowest
+        model.cap_nodes[2 * (tree * CAP + n) + 1] = nodes[2 * node + 1]
         n += 1
-    for k in range(n):
-        node, survivors = splits[k], -1
-        for e in range(n + 1):
-            if node < exits[e] <= node + (nodes[2 * node + 1] >> bits + 2):
-                survivors &= ~(1 << CAP - 1 - e)
-        splits[k] = survivors
-        for word in range(2):
-            model.cap_nodes[2 * (tree * CAP + k) + word] = nodes[2 * node + word]
     for e in range(n + 1):
-        exits[e] = root + exits[e] if nodes[2 * exits[e] + 1] >= 0 else ~(root + exits[e])
+        node, struck[e] = exits[e], ~struck[e]
+        exits[e] = (
+            root + node
+            if nodes[2 * node + 1]
+            else ~((nodes[2 * node] ^ model.lowest) - model.infinity)
+        )
     model.cap_sizes[tree] = n
 
 
 @inlined
-def make_tiles(block: Block) -> None:
-    """tiles[row // 16, column, row % 16] = keys[row, column]."""
+def make_tiles(model: Work, block: Block) -> None:
+    """tiles[row // 16, column, row % 16] = keys[row, column], signed, which suits vectors."""
     for row in range(0, block.n_rows, LANES):
         offsets = (
             where(first_lanes(block.n_rows - row, LANES), lane_numbers(LANES), 0) * block.stride
         )
         for column in range(block.stride):
             keys = gather(at(block.keys, row * block.stride + column), offsets)
-            store(block.tiles, row * block.stride + column * LANES, keys)
+            store(block.tiles, row * block.stride + column * LANES, keys ^ model.lowest)
 
 
 @subroutine

@@ -1,6 +1,7 @@
 """Fitting: prepare the rows once, then grow the trees on as many threads as there are."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_se
 from nearwood.algorithms.trees.settings import CLASS_CRITERIA, VALUE_CRITERIA, Settings
 from nearwood.algorithms.trees.table import make_table
 from nearwood.algorithms.trees.targets import safe_scale, sort_targets
-from nearwood.algorithms.trees.workspace import Job, Workspace
+from nearwood.algorithms.trees.workspace import Job, Workspace, plan_workspace
 from nearwood.errors import InputError
 from nearwood.runtime.threads import check_interrupt, each
 
@@ -46,24 +47,12 @@ def fit(
     _check_job(X, y, settings, weights, n_levels)
     targets = sort_targets(y, () if settings.is_regression else _count_classes(y, n_classes))
     _check_directions(settings.monotonic, n_levels, targets.n_outputs, targets.width)
-    table = make_table(X, targets.order, n_levels, settings.splitter == "best", threads)
     bag = make_bag(len(X), settings.max_samples, weights) if settings.bootstrap else None
     sampler = _Sampler(y, None if bag else weights, bag, settings.balance_each_sample)
-    job = Job(table, targets, settings, n_levels, sampler.weight_type)
     seeds = tree_seeds(settings.seed, range(settings.n_trees) if numbers is None else numbers)
-
-    def grow_one(seed: int, space: Workspace) -> dict[str, NDArray[Any]]:
-        sampler.fill(seed, space.work.row_weights)
-        finished = space.grow(seed, True)
-        while not finished:
-            check_interrupt()
-            finished = space.grow(seed, False)
-        if on_tree:
-            on_tree()
-        return _harvest(space, job, sampler.scale)
-
-    room = max(_WORKSPACE_BYTES, 4 * len(X) * X.shape[1]) // (_WORKSPACE_BYTES_PER_ENTRY * y.size)
-    parts = each(grow_one, seeds.tolist(), min(threads, max(room, 2)), lambda: Workspace(job))
+    table = make_table(X, targets.order, n_levels, settings.splitter == "best", threads)
+    job = Job(table, targets, settings, n_levels, sampler.weight_type)
+    parts = _grow_trees(job, sampler, seeds, threads, on_tree)
     del job, table  # The ranks are as large as X.
     forest = Forest(
         n_levels=n_levels,
@@ -74,6 +63,25 @@ def fit(
         **stack_fields(parts, threads),
     )
     return prune(forest, settings.ccp_alpha, threads) if settings.ccp_alpha else forest
+
+
+def _grow_trees(
+    job: Job, sampler: "_Sampler", seeds: NDArray, threads: int, on_tree: Callable[[], None] | None
+) -> list[dict[str, NDArray[Any]]]:
+    def grow_one(seed: int, space: Workspace) -> dict[str, NDArray[Any]]:
+        sampler.fill(seed, space.work.row_weights)
+        finished = space.grow(seed, True)
+        while not finished:
+            check_interrupt()
+            finished = space.grow(seed, False)
+        if on_tree:
+            on_tree()
+        return _harvest(space, job, sampler.scale)
+
+    cells = job.table.by_column.size // max(job.table.cell_bytes, 1)
+    room = max(_WORKSPACE_BYTES, 4 * cells) // (_WORKSPACE_BYTES_PER_ENTRY * job.n_entries)
+    make_workspace = partial(Workspace, job, plan_workspace(job))
+    return each(grow_one, seeds.tolist(), min(threads, max(room, 2)), make_workspace)
 
 
 class _Sampler:
@@ -167,10 +175,10 @@ def _check_job(
     ):
         raise InputError("Each row needs a weight of 0 or more, and some row a positive one.")
     if settings.criterion == "poisson" and (y.min() < 0 or y.max() == 0):
-        fault = "Some value(s) of y are negative" if y.min() < 0 else "Sum of y is not positive"
-        raise InputError(
-            f"{fault}, but Poisson regression is for counts. Choose another criterion."
-        )
+        fault = "Some value(s) of y are negative which is not allowed"
+        if y.min() == 0:
+            fault = "Sum of y is not strictly positive which is necessary"
+        raise InputError(f"{fault} for Poisson regression. Choose another criterion.")
 
 
 def _check_directions(
@@ -188,7 +196,8 @@ def _check_directions(
         )
     if not set(directions) <= {-1, 0, 1}:
         raise InputError(
-            f"monotonic_cst must be None or an array-like of -1, 0 or 1. Got {np.unique(directions)}"
+            "monotonic_cst must be None or an array-like of -1, 0 or 1. "
+            f"Got {np.unique(directions)}."
         )
     if np.any(np.multiply(directions, n_levels)):
         raise InputError("A category has no order, so its entry in monotonic_cst must be 0.")

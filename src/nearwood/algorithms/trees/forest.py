@@ -30,7 +30,16 @@ from nearwood.errors import InputError
 from nearwood.runtime.threads import each
 
 MAX_NODES = 2**31 - 1
-_ARRAYS = ["codes", "thresholds", "values", "impurities", "row_counts", "weights", "subset_sizes", "subset_levels"]
+_ARRAYS = [
+    "codes",
+    "thresholds",
+    "values",
+    "impurities",
+    "row_counts",
+    "weights",
+    "subset_sizes",
+    "subset_levels",
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,8 +33,9 @@ def grow(work: Work, seed: int, fresh: bool) -> bool:
     while work.effort <= EFFORT:
         if work.searching:
             run(work.search, work)
-            if not work.searching and work.best_gain > work.least_gain * work.best_trust:
-                _split(work)
+            gain = work.best_gain * work.gain_scale
+            if not work.searching and gain > work.least_gain * work.best_trust:
+                _split(work, gain)
         elif work.n_open:
             work.n_open -= 1
             _open(work, work.open_nodes[work.n_open], seed)
@@ -89,7 +90,7 @@ def _scramble(state: np.uint64) -> np.uint64:
 
 
 @inlined
-def _split(work: Work) -> None:
+def _split(work: Work, gain: float) -> None:
     node, size, left, depth = work.node, work.size, work.n_nodes, work.node_depth[work.node] + 1
     if work.n_levels[work.best_feature]:
         run(work.settle_levels, work)
@@ -105,7 +106,7 @@ def _split(work: Work) -> None:
         run(work.pass_bounds, work)
     if work.max_leaves:
         work.node_child[left] = work.node_child[left + 1] = 0
-        _push(work, node, work.best_gain)
+        _push(work, node, gain)
     else:
         _accept(work, node)
 

@@ -10,9 +10,9 @@ from nearwood.algorithms.trees.candidates import (
     Rows,
     clip,
     direction_of,
-    keep_better,
+    keep_better_cut,
     no_best,
-    winner,
+    winning_cut,
 )
 from nearwood.algorithms.trees.constants import CHUNK, LANES, NO_SPLIT, Work
 from nearwood.algorithms.trees.criteria import add_group, floats, gain_of, if_allowed, no_sums
@@ -133,5 +133,5 @@ def scan_histogram(work: Work, rows: Rows, low: int, high: int, shift: int) -> t
             store(work.spread, first, _take(work.spread_histogram, first) + spread)
         gain = if_allowed(work, gain, sums, weight, direction_of(work, 0))
         cuts = (lane_numbers(LANES) + (first + (shift == 0)) << shift) + (low - 1)
-        best = keep_better(best, where((cuts >= low) & (cuts < high), gain, NO_SPLIT), cuts)
-    return winner(best)
+        best = keep_better_cut(best, where((cuts >= low) & (cuts < high), gain, NO_SPLIT), cuts)
+    return winning_cut(best)

@@ -33,7 +33,7 @@ def as_keys(model: Work, memory: Memory) -> Memory:
 
 @inlined
 def _key_of(model: Work, cells: Lanes) -> Lanes:
-    return where(cells < 0, model.lowest - cells, cells)
+    return where(cells < 0, -cells, cells ^ model.lowest)
 
 
 @subroutine
@@ -58,8 +58,8 @@ def write_keys_twice(model: Work, cells: Memory, n_rows: int, stride: int, keys:
             some = load_first(cells, row * n_columns + j, n_columns - j, LANES)
             size, key = some & ~model.lowest, _key_of(model, some)
             missing, low_copy = size > model.infinity, at(keys, row * stride + j)
-            store_first(low_copy, 0, n_columns - j, where(missing, -model.infinity, key))
-            store(low_copy, stride - n_columns, where(missing, ~model.lowest, key))
+            store_first(low_copy, 0, n_columns - j, where(missing, 0, key))
+            store(low_copy, stride - n_columns, where(missing, model.infinity ^ model.lowest, key))
             infinite |= bits(size == model.infinity)
     return infinite == 0
 
@@ -79,12 +79,13 @@ def write_codes(model: Work, values: Memory, n_rows: int, stride: int, keys: Mem
         for row in range(n_rows if model.n_levels[column] else 0):
             value = values[row * n_columns + column]
             if not np.isnan(value):
-                place = row * stride + column
-                keys[place] = keys[place + stride - n_columns] = code_of(model, value, column)
+                place, key = row * stride + column, code_of(model, value, column) ^ model.lowest
+                keys[place] = keys[place + stride - n_columns] = key
 
 
 @inlined
 def sparse_key(model: Work, value: float, column: int) -> int:
+    """The signed key of a stored value."""
     if model.categorical and column < model.n_columns and model.n_levels[column]:
         return code_of(model, value, column)
     cell = np.float64(value).view(np.int64)

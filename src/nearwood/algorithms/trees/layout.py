@@ -1,16 +1,18 @@
 """A forest laid out for walking: two integers a node.
 
 The first is the threshold, as a *key*: a float's bits, changed so that they compare as integers,
-which is quicker. For float32 rows it is first rounded down, which changes no answer. The second
+which is quicker. Keys are stored with the sign bit flipped and compared as unsigned, so that a step
+is one addition with carry. For float32 rows it is first rounded down, which changes no answer. The second
 is a link, with these bits from the lowest:
 
-    feature | 1 if missing values go right | 1 if a category | size of the left subtree
+    feature | 1 if missing values go right | 1 if a category | distance to the left child
 
-The left child follows its parent. A leaf has a size of -1 and a threshold below every key, so a
-step from it goes "right" and stays there; the low bits of that threshold say what it predicts.
+The right child follows the left one. A leaf has a link of 0 and a threshold that no key exceeds,
+so a step from it stays there. That threshold is infinity plus a *payload*: a class or, counting on
+from the classes, a row of the tree's values.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +38,17 @@ def fits_32_bits(forest: "Forest") -> bool:
     return link_bits < 32 and largest + forest.values.shape[1] < 1 << 23
 
 
-def lay_out(
-    forest: "Forest", offsets: dict[str, Any], double: bool, sparse: bool, threads: int
-) -> Any:
-    """The struct that `walk.py` reads. For sparse rows, only the columns in use are numbered."""
+class Variant(NamedTuple):
+    """What a layout is for. Sparse rows are float64, and only their columns in use get a key."""
+
+    double: bool
+    sparse: bool
+    numbered: bool  # Its leaves give their numbers in preorder, and not what they predict.
+
+
+def lay_out(forest: "Forest", offsets: dict[str, Any], variant: Variant, threads: int) -> Struct:
+    """The struct that `walk.py` reads."""
+    double, sparse, numbered = variant
     key, n_trees = np.dtype(np.int64 if double else np.int32), forest.n_trees
     columns = np.arange(forest.n_features)
     if sparse:
@@ -52,6 +61,9 @@ def lay_out(
         nodes=np.empty(2 * len(forest.codes), key),
         roots=forest.starts,
         n_trees=n_trees,
+        steps=min(max((len(forest.codes) // n_trees).bit_length() // 2 - 1, 2), 8),  # A sweep.
+        numbered=numbered,
+        all_have_values=forest.criterion is None,
         values=np.ascontiguousarray(forest.values, np.float64),
         value_starts=offsets["values"],
         width=forest.values.shape[1],
@@ -77,11 +89,11 @@ def lay_out(
             return getattr(forest, name)[offsets[name][span[0]] : offsets[name][span[1]]]
 
         codes = part("codes").astype(np.int32)
-        sizes, rows = np.empty_like(codes), np.zeros_like(codes)
+        rows, scratch = np.zeros_like(codes), np.empty(2 * len(codes), np.int32)
         rows[codes < 0 if forest.criterion else ...] = part("row_counts")
-        count_subtrees(codes, sizes, rows)
-        arrays = codes, sizes, rows, part("thresholds").astype(np.float64)
-        fill(*arrays, *span, offsets["subset_sizes"][span[0]], forest.criterion is None)
+        count_subtrees(codes, scratch, rows)
+        thresholds = part("thresholds").astype(np.float64)
+        fill(codes, rows, thresholds, scratch, *span, offsets["subset_sizes"][span[0]])
 
     each(fill_some, blocks(n_trees, _BLOCK_NODES * n_trees // len(forest.codes) + 1), threads)
     return model
@@ -91,39 +103,43 @@ def lay_out(
 def _fill(
     model: Work,
     codes: NDArray[np.int32],
-    sizes: NDArray[np.int32],
     rows: NDArray[np.int32],
     thresholds: NDArray[np.float64],
+    scratch: NDArray[np.int32],
     first: int,
     stop: int,
     subset: int,
-    all_have_values: bool,
 ) -> None:
-    bits, base, split = model.feature_bits, model.roots[first], 0
-    nodes = at(model.nodes, 2 * base)
+    """Lay out the trees first..stop-1, whose `codes`, `rows` and `thresholds` these are."""
+    stack, busy, i, split = at(scratch, 0), at(scratch, len(codes)), 0, 0
     for tree in range(first, stop):
-        value = model.n_classes
-        for i in range(model.roots[tree] - base, model.roots[tree + 1] - base):
-            code = codes[i]
+        nodes, value, left = at(model.nodes, 2 * model.roots[tree]), model.n_classes, 1
+        stack[0] = top = 0
+        for number in range(model.roots[tree + 1] - model.roots[tree]):
+            code, node = codes[i], stack[top]
+            busy[node], i = rows[i], i + 1
             if code < 0:
-                names_class = code != MIXED and model.n_classes > 0
-                nodes[2 * i] = model.lowest + (PURE - code if names_class else value)
-                nodes[2 * i + 1], value = -1 << bits + 2, value + (not names_class)
+                names_class = (code != MIXED) & (model.n_classes > 0)
+                payload = number if model.numbered else PURE - code if names_class else value
+                nodes[2 * node], nodes[2 * node + 1] = model.infinity + payload ^ model.lowest, 0
+                value, top = value + (not names_class), top - 1
                 continue
-            column = model.places[code >> 1]
-            nodes[2 * i + 1] = np.int64(sizes[i + 1]) << bits + 2 | (~code & 1) << bits | column
-            nodes[2 * i] = _key_at_most(model, thresholds[split])
+            column, bits = model.places[code >> 1], model.feature_bits
+            nodes[2 * node + 1] = left - node << bits + 2 | (~code & 1) << bits | column
+            nodes[2 * node] = _key_at_most(model, thresholds[split]) ^ model.lowest
             if model.n_levels[column]:
                 for place in range(model.subset_starts[subset], model.subset_starts[subset + 1]):
                     model.subset_filters[subset] |= 1 << (model.subset_levels[place] & 63)
-                nodes[2 * i], subset = subset, subset + 1
-                nodes[2 * i + 1] |= 2 << bits
-            split, value = split + 1, value + all_have_values
-        build_cap(model, tree, at(rows, model.roots[tree] - base))
+                nodes[2 * node], subset = subset, subset + 1
+                nodes[2 * node + 1] |= 2 << bits
+            stack[top], stack[top + 1] = left + 1, left
+            top, left, split, value = top + 1, left + 2, split + 1, value + model.all_have_values
+        build_cap(model, tree, busy)
 
 
 @inlined
 def _key_at_most(model: Work, threshold: float) -> int:
     rounded = np.float64(threshold) if model.double else np.float32(threshold)
     bits = rounded.view(np.int64) if model.double else np.int64(rounded.view(np.int32))
-    return (model.lowest - bits if bits < 0 else bits) - (rounded > threshold)
+    key = (model.lowest - bits if bits < 0 else bits) - (rounded > threshold)
+    return min(key, model.infinity - 1)  # The key of infinity is for missing values.

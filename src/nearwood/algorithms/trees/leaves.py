@@ -66,7 +66,7 @@ def _loss(work: Work, target: float, value: float) -> float:
         return abs(target - value)
     if work.shifts_targets:
         return (target - value) ** 2
-    return value - target + (target * np.log(target / value) if target else 0.0)
+    return value - target + (target * np.log1p((target - value) / value) if target else 0.0)
 
 
 @kernel

@@ -8,7 +8,7 @@ the order of their keys: the median then moves by about one link a step, and wit
 where `above` and `below` are weights. One pass from each end gives both sides of every cut.
 """
 
-from nearwood.algorithms.trees.candidates import no_best, winner
+from nearwood.algorithms.trees.candidates import no_best, winning_cut
 from nearwood.algorithms.trees.constants import LANES, NO_SPLIT, Work
 from nearwood.algorithms.trees.criteria import is_monotonic
 from nearwood.algorithms.trees.sorting import PLACE
@@ -37,7 +37,7 @@ def sweep_medians(work: Work, n: int, feature: int) -> None:
             allowed = allowed & is_monotonic(work, *medians, work.directions[feature])
         gain = work.cut_loss[0] - load(work.cut_loss, i + 1, LANES)
         best = keep_best_cut(work, best, where(allowed, gain, NO_SPLIT), i, n)
-    work.swept_gain, work.swept_cut = winner(best)
+    work.swept_gain, work.swept_cut = winning_cut(best)
 
 
 @subroutine

@@ -99,14 +99,15 @@ def _derive_statistics(tree: "Forest", left: NDArray, right: NDArray) -> tuple[N
     if tree.criterion == "gini":
         return value, n_rows, weight, (value * (1 - value)).sum(axis=1) / tree.n_outputs
     if tree.criterion == "entropy":
-        bits = 0.0 - _times_log(value, value).sum(axis=1) / np.log(2)
+        bits = 0.0 - (value * np.log2(np.where(value > 0, value, 1))).sum(axis=1)
         return value, n_rows, weight, bits / tree.n_outputs
     # A split's loss is that of its children, plus that of predicting their means by its own.
     loss[codes == MIXED] = tree.impurities * weight[codes == MIXED]
     for children in (left[splits], right[splits]):
         own, pooled = value[children], value[splits]
         if tree.criterion == "poisson":
-            between = np.maximum(_times_log(own, own / pooled) - own + pooled, 0)
+            logs = np.log1p((own - pooled) / pooled, out=np.zeros_like(own), where=own > 0)
+            between = np.maximum(own * logs - (own - pooled), 0)
         else:
             between = (own - pooled) ** 2
         loss[splits] += weight[children] * between.mean(axis=1)
@@ -114,14 +115,12 @@ def _derive_statistics(tree: "Forest", left: NDArray, right: NDArray) -> tuple[N
     return value, n_rows, weight, loss / weight
 
 
-def _times_log(factor: NDArray[np.float64], number: NDArray[np.float64]) -> NDArray[np.float64]:
-    return factor * np.log(number, out=np.zeros_like(number), where=factor > 0)
-
-
 def measure_falls(nodes: Nodes) -> NDArray[np.float64]:
     """How much each node's split lowers weight * impurity; 0 for a leaf."""
     loss = nodes.weight * nodes.impurity
-    return np.where(nodes.left == LEAF, 0, np.maximum(loss - loss[nodes.left] - loss[nodes.right], 0))
+    return np.where(
+        nodes.left == LEAF, 0, np.maximum(loss - loss[nodes.left] - loss[nodes.right], 0)
+    )
 
 
 def measure_importances(nodes: Nodes, n_features: int) -> NDArray[np.float64]:

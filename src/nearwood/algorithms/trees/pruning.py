@@ -1,4 +1,4 @@
-"""Cost-complexity pruning (Breiman and others, 1984): the subtree with the least loss + alpha * leaves.
+"""Cost-complexity pruning (Breiman and others, 1984): the subtree of least loss + alpha * leaves.
 
 As alpha rises, each split collapses at its own *price*: the loss that its subtree saves, for each
 leaf that it adds. A split takes with it the splits below that would have lasted longer. Keeping

@@ -9,24 +9,36 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nearwood.algorithms.matrices import Dense, require_finite
+from nearwood.algorithms.trees.constants import LANES
 from nearwood.runtime.jit import kernel
-from nearwood.runtime.simd import at, pointer, transpose_block
+from nearwood.runtime.simd import (
+    at,
+    convert,
+    count,
+    gather,
+    lane_numbers,
+    load_first,
+    minimum,
+    pointer,
+    store_first,
+    transpose_block,
+    where,
+)
 from nearwood.runtime.threads import blocks, each, run_in_blocks
 
 _BLOCK_CELLS = 1 << 18
-_SIDE = 16
 _MISSING = -(2**63)
 
 
 class Padded(NamedTuple):
-    """A matrix, and its bytes with room behind them: ranks are read four bytes at a time."""
+    """A matrix, and its bytes with room behind them: ranks are read a vector at a time."""
 
     cells: NDArray[Any]
     memory: NDArray[np.uint8]
 
 
 def padded(shape: tuple[int, ...], dtype: DTypeLike) -> Padded:
-    memory = np.empty(shape[0] * shape[1] * np.dtype(dtype).itemsize + 8, np.uint8)
+    memory = np.empty(shape[0] * shape[1] * np.dtype(dtype).itemsize + 4 * LANES, np.uint8)
     return Padded(np.ndarray(shape, dtype, memory), memory)
 
 
@@ -41,7 +53,7 @@ def transposed(matrix: Padded, threads: int) -> Padded:
 
     def copy_block(span: tuple[int, int]) -> None:
         spans = (*span, 0, cells.shape[1]) if tall else (0, len(cells), *span)
-        _transpose(cells, result.cells, np.empty(_SIDE, np.int64), *spans)
+        _transpose(cells, result.cells, np.empty(LANES, np.int64), *spans)
 
     each(copy_block, blocks(max(cells.shape), step), threads)
     return result
@@ -53,17 +65,17 @@ def _transpose(
 ) -> None:
     n_rows, n_columns = source.shape
     cells, target = pointer(source), pointer(out)
-    if min(bottom - top, right - left) < _SIDE:
+    if min(bottom - top, right - left) < LANES:
         for j in range(left, right):
             for i in range(top, bottom):
                 target[j * n_rows + i] = cells[i * n_columns + j]
         return
-    for i in range(_SIDE):
+    for i in range(LANES):
         starts[i] = i * n_columns
-    for band in range(top, bottom, 4 * _SIDE):
-        for column in range(left, right, _SIDE):
-            for row in range(band, min(band + 4 * _SIDE, bottom), _SIDE):
-                i, j = min(row, bottom - _SIDE), min(column, right - _SIDE)  # The last overlap.
+    for band in range(top, bottom, 4 * LANES):
+        for column in range(left, right, LANES):
+            for row in range(band, min(band + 4 * LANES, bottom), LANES):
+                i, j = min(row, bottom - LANES), min(column, right - LANES)  # The last overlap.
                 corner = at(cells, i * n_columns + j)
                 transpose_block(corner, starts, at(target, j * n_rows + i), n_rows)
 
@@ -103,7 +115,7 @@ def rank_columns(
     ranks, bits = padded((n_columns, n_rows), np.int32), X.view(f"i{X.itemsize}")
     infinity = int(np.array(np.inf, X.dtype).view(bits.dtype))
     # Columns that share cache lines go together, as far as memory and the threads allow.
-    together = min(_SIDE, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
+    together = min(LANES, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
     together = min(max(together, _BLOCK_CELLS // 8 // n_rows, 1), n_columns)
 
     def rank_some(span: tuple[int, int], scratch: NDArray[np.int64]) -> tuple[int, int, int]:
@@ -134,22 +146,24 @@ def rank_columns(
 def _make_sortable(
     bits: NDArray, first: int, infinity: int, position: NDArray, out: NDArray
 ) -> tuple[int, int]:
-    """Write floats as integers that sort from the largest. Count those missing and infinite.
+    """Write floats as integers that sort from the largest. Say if any are missing, or infinite.
 
     A float32 leaves room for its row's position, so that a plain sort, the quickest, will do.
     """
     n_rows, n_columns = bits.shape
     magnitude = 2**31 - 1 if infinity < 2**31 else 2**63 - 1
-    cells, positions, missing, infinite = pointer(bits), pointer(position), 0, 0
-    for top in range(0, n_rows, 256):
+    missing = infinite = 0
+    for top in range(0, n_rows, LANES):
+        n = min(LANES, n_rows - top)
+        offsets = convert(minimum(lane_numbers(LANES), n - 1), np.int64) * n_columns
+        positions = convert(load_first(position, top, n, LANES), np.int64)
         for j in range(len(out)):
-            keys = at(out, j * n_rows)
-            for i in range(top, min(top + 256, n_rows)):
-                cell = np.int64(cells[i * n_columns + first + j])
-                size = cell & magnitude
-                key = ~magnitude if size > infinity else size if cell < 0 else -size
-                keys[i] = key << 32 | positions[i] if infinity < 2**31 else key
-                missing, infinite = missing + (size > infinity), infinite + (size == infinity)
+            cells = convert(gather(at(bits, top * n_columns + first + j), offsets), np.int64)
+            size = cells & magnitude
+            keys = where(size > infinity, ~magnitude, where(cells < 0, size, -size))
+            keys = keys << 32 | positions if infinity < 2**31 else keys
+            store_first(out, j * n_rows + top, n, keys)
+            missing, infinite = missing + count(size > infinity), infinite + count(size == infinity)
     return missing, infinite
 
 

@@ -72,7 +72,9 @@ def _sum_outputs(work: Work) -> None:
     start, length, weights = work.start, block_length(work, work.size), splat(0.0, LANES)
     for output in range(work.n_outputs):
         first, end, amounts = output * length, (output + 1) * length, splat(0.0, LANES)
-        centre = work.target[start + first] * work.shifts_targets
+        centre = work.target[start + first]
+        if not work.shifts_targets:
+            centre = _shift_counts(work, centre, work.target[start + end - 1])
         for j in range(first, end, LANES):
             weight = floats(load(work.weight, start + j, LANES))
             weight = where(first_lanes(end - j, LANES), weight, 0.0)
@@ -81,6 +83,18 @@ def _sum_outputs(work: Work) -> None:
             weights, amounts = weights + weight, amounts + amount
         work.ends[output], work.totals[output], work.centre = end, lane_sum(amounts), centre
     work.groups, work.node_weight = work.n_outputs, lane_sum(weights)
+
+
+@inlined
+def _shift_counts(work: Work, lowest: float, highest: float) -> float:
+    """Poisson's deviance needs the targets as they are, unless they differ by under 1 in 10,000.
+
+    It would then drown in rounding; but it is then squared error over the mean, to four digits, so
+    any smaller mean that keeps this so ranks the cuts alike.
+    """
+    centre = max(lowest - 1e4 * (highest - lowest), 0.0) if work.n_outputs == 1 else 0.0
+    work.gain_scale = 1 - centre / lowest if centre else 1.0
+    return centre
 
 
 @inlined

@@ -51,9 +51,9 @@ def score_cuts(work: Work) -> None:
     score_unsplit(work)
     rows = node_rows(work)
     if rows.size <= SMALL:
-        batches = 0
+        batches = np.int64(0)  # A plain 0 would have each callee compiled twice.
         for slot in range(work.n_slots):
-            low, high = work.slot_low[slot], work.slot_high[slot]
+            low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
             batches = list_cuts(work, rows, slot, low, high, batches)
         gain, slot, cut = try_cuts(work, rows, batches)
         keep_if_best(work, slot, gain, cut)
@@ -84,17 +84,17 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 @subroutine
 def _search_buckets(work: Work, all_rows: Rows, low: int, high: int) -> None:
     trust, farthest = work.slot_trust[0], measure_distances(work)
-    rows, queued, best_gain, best_cut = all_rows, 0, work.best_gain / trust, -1
+    rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
     while True:
-        shift = 0
+        shift = first = np.int64(0)
         if rows.size <= SMALL:
-            gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, 0, low, high, 0))
+            gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, first, low, high, first))
             gain /= trust
         else:
             shift = _choose_shift(rows.size, low, high)
             fill_histogram(work, rows, low, high, shift)
             gain, cut = scan_histogram(work, rows, low, high, shift)
-        if gain > best_gain:
+        if gain > best_gain or (gain == best_gain and 0 <= best_cut < cut):
             best_gain, best_cut = gain, cut
         if shift:
             found = find_hopeful(work, count_bins(low, high, shift), best_gain, farthest)
@@ -102,7 +102,7 @@ def _search_buckets(work: Work, all_rows: Rows, low: int, high: int) -> None:
         if queued == 0:
             break
         queued -= 2
-        low, high = work.queue[queued], work.queue[queued + 1]
+        low, high = np.int64(work.queue[queued]), np.int64(work.queue[queued + 1])
         rows = select_range(work, all_rows, low, high)
     keep_if_best(work, 0, best_gain * trust if best_cut >= 0 else NO_SPLIT, best_cut)
 

@@ -1,7 +1,7 @@
 """The search of one node: draw features, and turn each into candidates for the scorer."""
 
 from nearwood.algorithms.trees.candidates import ints, offer, score_slots, slot_keys
-from nearwood.algorithms.trees.columns import fetch_keys, fetch_values
+from nearwood.algorithms.trees.columns import copy_keys, fetch_keys, fetch_values, locate_rows
 from nearwood.algorithms.trees.constants import (
     EFFORT,
     FAR,
@@ -25,8 +25,14 @@ def search(work: Work) -> None:
 
     A feature that is constant in the node counts as drawn, but drawing goes on until one is not.
     """
-    if work.sparse and work.drawn == 0:
-        mark_rows(work)
+    turned = work.size <= work.most_rows_turned and work.wanted > 1
+    if work.drawn == 0:
+        if work.sparse:
+            mark_rows(work)
+        elif turned:
+            run(work.fetch_all_keys, work)
+        else:
+            locate_rows(work)
     while work.drawn < work.n_features and (work.drawn < work.wanted or not work.varied):
         if work.effort > EFFORT:
             return
@@ -39,7 +45,7 @@ def search(work: Work) -> None:
             fetch_values(work, feature)
             offer_random_cut(work, feature)
         else:
-            _offer_ranks(work, feature)
+            _offer_ranks(work, feature, turned)
     if work.n_slots:
         score_slots(work)
     for i in range(work.drawn):  # Undo the shuffle, so that no node's draws depend on another's.
@@ -59,8 +65,9 @@ def _draw_feature(work: Work) -> int:
 
 
 @inlined
-def _offer_ranks(work: Work, feature: int) -> None:
-    low, high = fetch_keys(work, feature, slot_keys(work, work.n_slots))
+def _offer_ranks(work: Work, feature: int, turned: bool) -> None:
+    keys = slot_keys(work, work.n_slots)
+    low, high = copy_keys(work, feature, keys) if turned else fetch_keys(work, feature, keys)
     if low == high:
         return
     work.varied = True

@@ -12,7 +12,7 @@ from nearwood.algorithms.trees.candidates import (
     no_best,
     winner,
 )
-from nearwood.algorithms.trees.constants import FAR, LANES, Work
+from nearwood.algorithms.trees.constants import LANES, Work
 from nearwood.algorithms.trees.criteria import (
     Sums,
     add_group,
@@ -25,10 +25,10 @@ from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
     at,
-    lane_min,
+    lane_max,
     lane_numbers,
     load,
-    minimum,
+    maximum,
     splat_as,
     store,
     where,
@@ -81,7 +81,7 @@ def try_cuts(work: Work, rows: Rows, batches: int) -> tuple[float, int, int]:
         best = keep_better(best, _close_batch(work, batch + 2, sums2, w2), ints(batch + 2))
         best = keep_better(best, _close_batch(work, batch + 3, sums3, w3), ints(batch + 3))
     gain, batch = winner(best)
-    return gain, work.batch_slot[batch], _lowest_cut(work, gain, batch, batches)
+    return gain, work.batch_slot[batch], _highest_cut(work, gain, batch, batches)
 
 
 @inlined
@@ -111,11 +111,11 @@ def _close_batch(work: Work, batch: int, sums: Sums, weights: Lanes) -> Lanes:
 
 
 @inlined
-def _lowest_cut(work: Work, gain: float, batch: int, batches: int) -> int:
-    """Among a slot's cuts of equal gain take the lowest, as the search of large nodes does."""
-    lowest, slot = ints(FAR), work.batch_slot[batch]
+def _highest_cut(work: Work, gain: float, batch: int, batches: int) -> int:
+    """Among a slot's cuts of equal gain take the highest, as the search of large nodes does."""
+    highest, slot = ints(0), work.batch_slot[batch]
     while batch < batches and work.batch_slot[batch] == slot:
         ties = load(work.gains, batch * LANES, LANES) == gain
-        lowest = where(ties, minimum(load(work.cuts, batch * LANES, LANES), lowest), lowest)
+        highest = where(ties, maximum(load(work.cuts, batch * LANES, LANES), highest), highest)
         batch += 1
-    return lane_min(lowest)
+    return lane_max(highest)

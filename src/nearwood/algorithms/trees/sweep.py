@@ -6,7 +6,7 @@ sparse features and hundreds of classes, and the criteria for which `bounds.py` 
 
 import numpy as np
 
-from nearwood.algorithms.trees.candidates import keep_better, no_best, node_rows, winner
+from nearwood.algorithms.trees.candidates import keep_better_cut, no_best, node_rows, winning_cut
 from nearwood.algorithms.trees.constants import CHUNK, LANES, NO_SPLIT, Work
 from nearwood.algorithms.trees.criteria import (
     Sums,
@@ -59,7 +59,7 @@ def sweep_sums(work: Work, n: int, feature: int) -> None:
             direction = work.directions[feature] if work.monotonic else 0.0
             gain = if_allowed(work, gain_of(work, sums, weight), sums, weight, direction)
             best = keep_best_cut(work, best, gain, first + j, n)
-    work.swept_gain, work.swept_cut = winner(best)
+    work.swept_gain, work.swept_cut = winning_cut(best)
 
 
 @inlined
@@ -92,4 +92,4 @@ def keep_best_cut(
     following = convert(load(work.sorted, first + 1, LANES) >> 32, np.int32)
     real = (key < following) & (lane_numbers(LANES) + (first + 1) >= work.least_rows)
     real = real & first_lanes(min(n, work.size - work.least_rows) - first, LANES)
-    return keep_better(best, where(real, gain, NO_SPLIT), key)
+    return keep_better_cut(best, where(real, gain, NO_SPLIT), key)

@@ -47,25 +47,25 @@ def _is_excluded(answers: Answers, tree: int, row: int) -> int:
 
 @subroutine
 def add_leaves(model: Work, answers: Answers, tree: int, leaf: Memory, n: int) -> None:
-    """Take in the leaves that n rows reached in one tree."""
-    width, n_classes, nodes, lowest = model.width, model.n_classes, model.nodes, model.lowest
+    """Take in the payloads of the leaves that n rows reached in one tree."""
+    width, n_classes = model.width, model.n_classes
     sums, values = _sums_of(model, answers), at(model.values, model.value_starts[tree] * width)
     if answers.mode == LEAVES:
         for row in range(n):
             place = (answers.first_row + row) * model.n_trees + tree
-            answers.indices[place] = leaf[row] - model.roots[tree]
+            answers.indices[place] = leaf[row]
     elif answers.mode == CLASSES and model.n_trees == 1:
         for row in range(n):
-            label = nodes[2 * leaf[row]] - lowest
+            label = np.int64(leaf[row])
             if label >= n_classes:
                 label = _likeliest(at(values, (label - n_classes) * width), width)
             answers.indices[answers.first_row + row] = label
     elif n_classes == 0 and width == 1 and not len(answers.excluded):
         for row in range(n):
-            sums[row] += values[nodes[2 * leaf[row]] - lowest]
+            sums[row] += values[leaf[row]]
     else:
         for row in range(n):
-            label, vote = nodes[2 * leaf[row]] - lowest, 1.0
+            label, vote = np.int64(leaf[row]), 1.0
             if len(answers.excluded):
                 vote -= _is_excluded(answers, tree, row)
             if label < n_classes:  # A pure leaf is one vote, and needs no table.

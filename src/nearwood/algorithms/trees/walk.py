@@ -19,9 +19,20 @@ from nearwood.algorithms.trees.keys import (
 )
 from nearwood.algorithms.trees.votes import Answers, add_leaves, begin_answers, finish_answers
 from nearwood.runtime.jit import inlined, kernel, subroutine
-from nearwood.runtime.simd import Memory, at, lane_numbers, pointer, prefetch, recast, store
+from nearwood.runtime.simd import (
+    Memory,
+    at,
+    count,
+    first_lanes,
+    lane_numbers,
+    load,
+    pointer,
+    prefetch,
+    recast,
+    store,
+    store_packed,
+)
 
-STEPS = 4  # Between two sweeps.
 WALKERS = 256  # A few rows walk several trees at once, to have about this many.
 _ROWS_FOR_CAPS = 8
 
@@ -29,7 +40,7 @@ _ROWS_FOR_CAPS = 8
 def scratch_length(block_rows: int, stride: int, width: int, key_bytes: int) -> int:
     """How many int64 the kernels below need for blocks of so many rows."""
     walkers = max(block_rows, WALKERS) + 2 * LANES
-    return (block_rows + TILE) * (stride * key_bytes // 4 + width) + 2 * walkers + 4 * LANES
+    return (block_rows + TILE) * (stride * key_bytes // 4 + width) + 3 * walkers + 4 * LANES
 
 
 @inlined
@@ -41,8 +52,10 @@ def _carve(
     cells, walkers = (n_rows + TILE - 1 & -TILE) * stride, max(n_rows, WALKERS) + 2 * LANES & -LANES
     position = recast(at(keys, 2 * cells + LANES), np.int32)
     lists = position, at(position, walkers), at(position, 2 * walkers), at(position, 3 * walkers)
-    sums = recast(at(position, 4 * walkers), np.float64)
-    return Block(n_rows, stride, mask, keys, at(keys, cells + LANES), *lists), sums
+    sums = recast(at(position, 5 * walkers), np.float64)
+    return Block(
+        n_rows, stride, mask, keys, at(keys, cells + LANES), *lists, at(position, 4 * walkers)
+    ), sums
 
 
 @kernel
@@ -89,9 +102,11 @@ def walk_sparse(
     start: int,
     stop: int,
 ) -> bool:
-    """The same for finite sparse rows, which are written into zeroed scratch and wiped again."""
+    """The same for finite sparse rows, which are written over zeros and wiped again."""
     stride = model.n_columns + 1  # The last key takes the columns that no tree reads.
     whole, sums = _carve(model, scratch, block_rows, stride, (1 << model.feature_bits) - 1)
+    for i in range(block_rows * stride):
+        whole.keys[i] = model.lowest
     for first in range(start, stop, block_rows):
         block = Block(min(block_rows, stop - first), *whole[1:])
         answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums)
@@ -100,7 +115,7 @@ def walk_sparse(
                 for entry in range(starts[first + row], starts[first + row + 1]):
                     column = model.places[columns[entry]]
                     key = 0 if wiping else sparse_key(model, values[entry], column)
-                    block.keys[row * stride + column] = key
+                    block.keys[row * stride + column] = key ^ model.lowest
             if not wiping:
                 _walk_block(model, block, answers)
     return True
@@ -109,12 +124,12 @@ def walk_sparse(
 @subroutine
 def _walk_block(model: Work, block: Block, answers: Answers) -> None:
     n, together = block.n_rows, max(1, WALKERS // block.n_rows)
-    capped = n >= _ROWS_FOR_CAPS and block.stride <= 4 * model.n_trees
+    capped = n >= _ROWS_FOR_CAPS and block.stride <= 4 * model.n_trees + 8
     if capped:
-        make_tiles(block)
+        make_tiles(model, block)
     begin_answers(model, answers, n)
     for first in range(0, model.n_trees, together):
-        stop, walkers = min(first + together, model.n_trees), 0
+        stop, walkers = min(first + together, model.n_trees), np.int64(0)
         for tree in range(first, stop):
             root, end = model.roots[tree], model.roots[tree + 1]
             if capped and end - root < 16 * n:  # Most of it is needed, and is quicker in order.
@@ -134,11 +149,12 @@ def _walk_block(model: Work, block: Block, answers: Answers) -> None:
     finish_answers(model, answers, n)
 
 
-@inlined
+@subroutine
 def _descend(model: Work, block: Block, n: int) -> None:
     """Move n walkers down to their leaves, and note those."""
     position, offset, slot, keys = block.position, block.offset, block.slot, block.keys
-    mask, shift = block.mask, model.feature_bits + 2
+    mask, shift, steps = block.mask, model.feature_bits + 2, model.steps
+    first_leaf = model.infinity + model.lowest
     while n:
         store(position, n, ints(position[0]))
         store(offset, n, ints(offset[0]))
@@ -147,30 +163,41 @@ def _descend(model: Work, block: Block, n: int) -> None:
             c, d = np.int64(position[j + 2]), np.int64(position[j + 3])
             row_a, row_b = at(keys, offset[j]), at(keys, offset[j + 1])
             row_c, row_d = at(keys, offset[j + 2]), at(keys, offset[j + 3])
-            for _ in range(STEPS):
+            for _ in range(steps):
                 a, b = _step(model, a, row_a, mask, shift), _step(model, b, row_b, mask, shift)
                 c, d = _step(model, c, row_c, mask, shift), _step(model, d, row_d, mask, shift)
             position[j], position[j + 1], position[j + 2], position[j + 3] = a, b, c, d
-        kept = 0
         for j in range(n):
-            node = block.leaf[slot[j]] = position[j]
-            position[kept], offset[kept], slot[kept] = node, offset[j], slot[j]
-            kept += model.nodes[2 * node + 1] >= 0
+            node = np.int64(position[j])
+            block.leaf[slot[j]] = model.nodes[2 * node] - first_leaf
+            block.walking[j] = model.nodes[2 * node + 1] != 0
+        kept = 0
+        for j in range(0, n, LANES):
+            walking = (load(block.walking, j, LANES) > 0) & first_lanes(n - j, LANES)
+            store_packed(position, kept, load(position, j, LANES), walking)
+            store_packed(offset, kept, load(offset, j, LANES), walking)
+            store_packed(slot, kept, load(slot, j, LANES), walking)
+            kept += count(walking)
         n = kept
+
+
+@inlined
+def _unsigned(model: Work, word: int) -> int:
+    return np.uint64(word) if model.double else np.uint32(word)
 
 
 @inlined
 def _step(model: Work, node: int, row: Memory, mask: int, shift: int) -> int:
     threshold, link = model.nodes[2 * node], np.int64(model.nodes[2 * node + 1])
     key = row[link & mask]
-    right = np.int64(key > threshold)
+    right = np.int64(_unsigned(model, threshold) < _unsigned(model, key))
     if model.categorical:
-        is_subset = link >> shift - 1 & 1
-        listed = model.subset_filters[threshold & -is_subset] >> (key & 63) & is_subset
-        if listed & (model.n_levels[link & (1 << shift - 2) - 1] > 62):
-            listed = _is_listed(model, threshold, key)
-        right = right & ~is_subset | is_subset & ~listed & (key >= 0)
-    return node + 1 + (link >> shift & -right)
+        is_subset, code = link >> shift - 1 & 1, key ^ model.lowest
+        listed = model.subset_filters[threshold & -is_subset] >> (code & 63) & is_subset
+        if model.many_levels and listed & (model.n_levels[link & (1 << shift - 2) - 1] > 62):
+            listed = _is_listed(model, threshold, code)
+        right = right & ~is_subset | is_subset & (~listed & (code >= 0) | (code == model.infinity))
+    return node + (link >> shift) + right
 
 
 @subroutine

@@ -9,15 +9,15 @@ Buffers are sized for the worst case; the pages that a tree never touches cost n
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
-from nearwood.algorithms.trees import categories, harvest, leaves, scoring
+from nearwood.algorithms.trees import categories, columns, harvest, leaves, scoring
 from nearwood.algorithms.trees.constants import CHUNK, LANES, MAX_BINS, NO_SPLIT, SLOTS, SMALL
 from nearwood.algorithms.trees.grow import grow
 from nearwood.algorithms.trees.medians import sweep_medians
@@ -27,11 +27,14 @@ from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS, sort_keys
 from nearwood.algorithms.trees.sweep import sweep_sums
 from nearwood.algorithms.trees.table import Table
 from nearwood.algorithms.trees.targets import Targets
+from nearwood.runtime.buffers import round_up
 from nearwood.runtime.structs import Buffer, Struct
 
 _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
+_BYTE = np.dtype(np.uint8)
 _MANY_GROUPS = 32
-_STAGES = """search score sort sweep order_levels settle_levels pass_bounds note_median
+_TURNED_PER_DRAWN, _TURNED_BYTES = 8, 1 << 19
+_STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds note_median
     place_thresholds"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     n_nodes n_open n_waiting n_leaves n_mixed n_listed best_feature best_missing best_cut swept_cut
@@ -72,6 +75,17 @@ class Job:
         quadratic = criterion == "gini" or (criterion == "squared_error" and one_output)
         return quadratic and not self.is_monotonic
 
+    @cached_property
+    def most_rows_turned(self) -> int:
+        """The size up to which a node reads whole rows, and not just the features it draws."""
+        table, n_features = self.table, self.table.X.shape[1]
+        if self.settings.splitter == "random" or not len(table.by_row):
+            return 0
+        width = round_up(n_features, LANES)
+        if self.settings.count_features(n_features) * _TURNED_PER_DRAWN < width:
+            return 0
+        return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
+
     @property
     def sweeps(self) -> bool:
         """Whether some node may need its rows in order."""
@@ -84,15 +98,27 @@ class Job:
 class Workspace:
     """`work` is the struct; `grow` and `harvest` are the kernels that Python calls on it."""
 
-    def __init__(self, job: Job) -> None:
-        self.work = work = Struct(**_inputs(job), **_limits(job), **_buffers(job), **_AT_FIRST)
+    def __init__(self, job: Job, plan: Struct) -> None:
+        self.work = work = plan.twin()
         work.features[:] = np.arange(len(work.features))
         if job.is_monotonic:
             work.node_floor[0], work.node_ceiling[0] = -np.inf, np.inf
-        self.grow, self.harvest = _link_stages(work, job)
+        regression, absolute = (
+            job.settings.is_regression,
+            job.settings.criterion == "absolute_error",
+        )
+        self.grow = work.bind(grow, regression=regression)
+        self.harvest = work.bind(harvest.harvest, regression=regression, absolute=absolute)
 
 
-def _link_stages(work: Struct, job: Job) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def plan_workspace(job: Job) -> Struct:
+    """The struct of which each thread gets a twin."""
+    plan = Struct(**_inputs(job), **_limits(job), **_buffers(job), **_AT_FIRST)
+    _link_stages(plan, job)
+    return plan
+
+
+def _link_stages(work: Struct, job: Job) -> None:
     X, criterion, has_levels = job.table.X, job.settings.criterion, bool(job.n_levels.any())
     regression, absolute = job.settings.is_regression, criterion == "absolute_error"
     random, sparse = job.settings.splitter == "random", job.is_sparse
@@ -100,6 +126,9 @@ def _link_stages(work: Struct, job: Job) -> tuple[Callable[..., Any], Callable[.
     reads = {"random": random, "double": random and double}
     irregular, limited = has_levels or job.table.has_missing, work.least_rows > 1
     work.search = work.link(search, **reads, sparse=sparse, irregular=irregular, limited=limited)
+    if work.most_rows_turned:
+        widths = {"byte_ranks": job.table.cell_bytes == 1, "short_ranks": job.table.cell_bytes == 2}
+        work.fetch_all_keys = work.link(columns.fetch_all_keys, **widths)
     scores = {
         "regression": regression,
         "grouped": job.targets.width > 1 or not regression,
@@ -129,7 +158,6 @@ def _link_stages(work: Struct, job: Job) -> tuple[Callable[..., Any], Callable[.
         work.note_median = work.link(leaves.note_median, **describes)
     if not random:
         work.place_thresholds = work.link(harvest.place_thresholds, sparse=sparse, double=double)
-    return work.bind(grow, regression=regression), work.bind(harvest.harvest, **describes)
 
 
 def _inputs(job: Job) -> dict[str, Any]:
@@ -177,6 +205,8 @@ def _limits(job: Job) -> dict[str, Any]:
         "large_slots": LANES if one_a_lane and not job.is_sparse else 1,
         "half": job.n_entries + 2 * LANES & -LANES,
         "next_mark": 1,
+        "gain_scale": 1.0,
+        "most_rows_turned": job.most_rows_turned,
     }
 
 
@@ -194,6 +224,7 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     settings, (n_rows, n_features), n = job.settings, job.table.X.shape, job.n_entries
     regression, groups, weight = settings.is_regression, job.targets.width, job.weight_type
     amount, n_nodes = _FLOAT if regression else weight, 2 * n_rows
+    turned = job.most_rows_turned
     bins = min(MAX_BINS, n + 512)
     cells = min(groups * bins, scoring.CELLS_PER_ROW * n) if job.sweeps else groups * bins
     cells = max(cells, 4 * min(cells, n))
@@ -202,8 +233,9 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     buffers = {"row_weights": Buffer(n_rows, weight), "features": Buffer(n_features, _INT)}
 
     def add(names: str, length: int, dtype: np.dtype[Any], needed: Any = True) -> None:
+        length = length + 2 * LANES if needed else 0
         for name in names.split():
-            buffers[name] = Buffer(length + 2 * LANES if needed else 0, dtype)
+            buffers[name] = Buffer(length, dtype)
 
     # The rows of the tree, in two halves.
     add("row", 2 * n + 2 * LANES, _INT)
@@ -227,6 +259,9 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     # The open node, and its candidates.
     add("state", 1, np.dtype(np.uint64))
     add("picks", n_features, _INT)
+    add("row_offsets", n, _INT)
+    add("all_low all_high", n_features, _INT, turned)
+    add("turned", (turned + LANES) * (n_features + LANES) * job.table.cell_bytes, _BYTE, turned)
     add("amount", n, amount, regression)
     add("group best_keys", n, _INT)
     add("ends part_ends", groups, _INT)
@@ -261,7 +296,7 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     add("earlier later", n, _INT, absolute)
     add("row_level", n, _INT, levels)
     add("present level_rank", levels, _INT, levels)
-    add("level_weight level_amount", levels, _FLOAT, levels)
+    add("level_weight level_amount level_squares", levels, _FLOAT, levels)
     add("place", n, _LONG, job.is_sparse)
     add("feature_mark", n_features, _LONG, job.is_sparse)
     if not regression:

@@ -4,12 +4,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from nearwood.algorithms import trees
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.matrices import Matrix
-from nearwood.errors import InputError
+from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.base import Estimator
 from nearwood.estimators.parameters import (
     ARRAY,
@@ -79,6 +80,10 @@ class TreeModel(MultiOutputMixin, Estimator):
         self._check_parameters()
         # A fit that fails must not leave the old trees beside the new columns and classes.
         self.__dict__.pop("_model", None)
+        if issparse(y):
+            raise ParameterError(
+                "A sparse multilabel-indicator for y is not supported. Pass y.toarray()."
+            )
         X = check_features(self, X, fitting=True, sparse=True, categories=True)
         y, weights = self._check_targets(y, len(X), check_weights(weights, len(X)))
         self.n_outputs_ = y.size // len(y)

@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -26,6 +27,12 @@ class ForestClassifier(Classifying, Ensemble):
     _out_of_bag_name = "oob_decision_function_"
 
     def _class_rules(self, n_outputs: int) -> list[Any]:
+        if self.warm_start and isinstance(self.class_weight, str):
+            warnings.warn(
+                "With warm_start, each fit balances the classes of its own rows. If the rows "
+                "change, give class_weight as a dict.",
+                stacklevel=5,
+            )
         if self.class_weight == "balanced_subsample":  # With a bootstrap, the grower sees to it.
             return [None if self.bootstrap else "balanced"] * n_outputs
         return super()._class_rules(n_outputs)
