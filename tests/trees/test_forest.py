@@ -19,13 +19,15 @@ from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
 
 FOREST = trees.Settings(n_trees=9, bootstrap=True, max_features=2, min_samples_leaf=2, seed=5)
-LEVELS = np.int32([0, 0, 5, 200])
+LEVELS = np.int32([0, 0, 5, 1200])
 
 
 def make(n, seed=0, gaps=0.0):
     rng = np.random.default_rng(seed)
-    X = np.column_stack([*rng.normal(size=(2, n)), rng.integers(0, 6, n), rng.integers(0, 201, n)])
-    y = (X[:, 0] + X[:, 2] % 2 + X[:, 3] % 3 + rng.normal(size=n)).clip(0, 3).astype(int)
+    X = np.column_stack(
+        [*rng.normal(size=(2, n)), rng.integers(0, 5, n), 6 * rng.integers(0, 200, n)]
+    )
+    y = (X[:, 0] + X[:, 2] % 2 + X[:, 3] % 18 / 6 + rng.normal(size=n)).clip(0, 3).astype(int)
     X[rng.random(X.shape) < gaps] = np.nan
     return X, y
 
@@ -61,11 +63,19 @@ def test_the_walker_agrees_with_the_nodes(forest, dtype, gaps):
     assert_array_equal(one.predict(X), mean_value(one, X).argmax(axis=1))
 
 
+def test_a_few_levels_walk_by_their_filters_alone():
+    X, y = make(600, gaps=0.1)
+    X[:, 3] %= 70
+    forest = trees.fit(X, y, FOREST, n_levels=np.int32([0, 0, 5, 70]))
+    X[:9, 2:] = 5, 70
+    assert_allclose(forest.predict_proba(X), mean_value(forest, X), atol=1e-12)
+
+
 def test_sparse_rows_walk_like_dense_ones():
     X, y = make(700)
     X[np.abs(X) < 0.7] = 0
-    X = np.hstack([np.zeros((700, 3)), X])
-    forest = trees.fit(X, y, FOREST)
+    X = np.hstack([np.zeros((700, 30)), X])
+    forest = trees.fit(X, y, FOREST, n_levels=np.append([0] * 30, LEVELS))
     stored = from_scipy(sparse.csr_array(X))
     assert_array_equal(forest.predict_proba(stored, threads=2), forest.predict_proba(X))
 
@@ -167,7 +177,7 @@ def test_a_saved_forest_is_the_same_and_damage_to_any_array_is_noticed(forest, t
         {"codes": np.where(forest.codes == 0, 8, forest.codes)},
         {"codes": np.where(forest.codes == -2, -6, forest.codes)},
         {"starts": forest.starts + (np.arange(10) == 3)},
-        {"subset_levels": forest.subset_levels + 60},
+        {"subset_levels": forest.subset_levels + 1200},
         {"thresholds": forest.thresholds * np.nan},
         {"n_classes": (5,)},
         {"criterion": None},

@@ -62,7 +62,7 @@ def _first_cell(work: Work, feature: int) -> Memory:
 def fetch_all_keys(work: Work) -> None:
     """Read whole rows, and turn them into columns of keys, with each one's range.
 
-    Sixteen features cost as much this way as two or three cost one at a time.
+    Sixteen features cost as much this way as five cost one at a time.
     """
     n, stride, starts = work.size, work.stride, work.row_offsets
     if work.byte_ranks:

@@ -9,6 +9,7 @@ Work = Any
 LANES = 16
 SMALL = 96  # Up to this many rows, every cut is tested against every row.
 SLOTS = 32  # Candidates of a small node that are scored together.
+SLOT_KEYS = 1 << 16  # The keys of a large node's candidates that wait together.
 MAX_BINS = 4096
 CHUNK = 2048  # Rows that pass through the first-level cache at a time.
 EFFORT = 1 << 22  # Rows times features, after which a kernel returns so that Ctrl-C is heard.

@@ -12,7 +12,7 @@ from nearwood.algorithms.trees.constants import (
     LANES,
     NO_SPLIT,
     NONE_MISSING,
-    SLOTS,
+    SLOT_KEYS,
     SMALL,
     Work,
 )
@@ -77,7 +77,7 @@ def _open(work: Work, node: int, seed: int) -> None:
     work.stride = size + LANES - 1 & -LANES
     work.max_slots = work.small_slots
     if size > SMALL:
-        work.max_slots = min(max(SLOTS * SMALL * 8 // work.stride, 1), work.large_slots)
+        work.max_slots = min(max(SLOT_KEYS // work.stride, 1), work.large_slots)
 
 
 @inlined

@@ -101,7 +101,9 @@ def _merge_copies(histogram: Memory, cells: int) -> None:
 
 
 @subroutine
-def scan_histogram(work: Work, rows: Rows, low: int, high: int, shift: int) -> tuple[float, int]:
+def scan_histogram(
+    work: Work, rows: Rows, slot: int, low: int, high: int, shift: int
+) -> tuple[float, int]:
     """The best cut between buckets, as (gain, cut).
 
     With a shift it also notes, for `bounds.py`, each border's gain and weight, and each bucket's
@@ -131,7 +133,7 @@ def scan_histogram(work: Work, rows: Rows, low: int, high: int, shift: int) -> t
             store(work.border_gain, first + 1, maximum(gain, 0.0))
             store(work.border_weight, first + 1, weight)
             store(work.spread, first, _take(work.spread_histogram, first) + spread)
-        gain = if_allowed(work, gain, sums, weight, direction_of(work, 0))
+        gain = if_allowed(work, gain, sums, weight, direction_of(work, slot))
         cuts = (lane_numbers(LANES) + (first + (shift == 0)) << shift) + (low - 1)
         best = keep_better_cut(best, where((cuts >= low) & (cuts < high), gain, NO_SPLIT), cuts)
     return winning_cut(best)

@@ -7,6 +7,7 @@ others, for the splits that send it left, and above. A bit of the link then pick
 import numpy as np
 
 from nearwood.algorithms.trees.constants import LANES, Work
+from nearwood.algorithms.trees.subsets import code_of
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
@@ -64,29 +65,14 @@ def write_keys_twice(model: Work, cells: Memory, n_rows: int, stride: int, keys:
     return infinite == 0
 
 
-@inlined
-def code_of(model: Work, value: float, column: int) -> int:
-    """A category's key is its code. Whatever is no code counts as a level that was never seen."""
-    unseen = model.n_levels[column]
-    code = np.int64(value) if 0 <= value < unseen else unseen
-    return code if code == value else unseen
-
-
 @subroutine
 def write_codes(model: Work, values: Memory, n_rows: int, stride: int, keys: Memory) -> None:
+    """Overwrite the keys of the category columns, in both copies."""
     n_columns = model.n_columns
     for column in range(n_columns):
         for row in range(n_rows if model.n_levels[column] else 0):
-            value = values[row * n_columns + column]
-            if not np.isnan(value):
-                place, key = row * stride + column, code_of(model, value, column) ^ model.lowest
-                keys[place] = keys[place + stride - n_columns] = key
-
-
-@inlined
-def sparse_key(model: Work, value: float, column: int) -> int:
-    """The signed key of a stored value."""
-    if model.categorical and column < model.n_columns and model.n_levels[column]:
-        return code_of(model, value, column)
-    cell = np.float64(value).view(np.int64)
-    return model.lowest - cell if cell < 0 else cell
+            place, key = (
+                row * stride + column,
+                code_of(model, values[row * n_columns + column], column),
+            )
+            keys[place] = keys[place + stride - n_columns] = key

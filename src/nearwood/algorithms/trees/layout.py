@@ -1,9 +1,9 @@
 """A forest laid out for walking: two integers a node.
 
-The first is the threshold, as a *key*: a float's bits, changed so that they compare as integers,
-which is quicker. Keys are stored with the sign bit flipped and compared as unsigned, so that a step
-is one addition with carry. For float32 rows it is first rounded down, which changes no answer. The second
-is a link, with these bits from the lowest:
+The first is the threshold, as a *key*: a float's bits, changed so that they compare as integers.
+Keys are stored with the sign bit flipped and compared as unsigned, so that a step is one addition
+with carry. For float32 rows the threshold is first rounded down, which changes no answer. The
+second is a link, with these bits from the lowest:
 
     feature | 1 if missing values go right | 1 if a category | distance to the left child
 
@@ -12,7 +12,7 @@ so a step from it stays there. That threshold is infinity plus a *payload*: a cl
 from the classes, a row of the tree's values.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.trees.caps import CAP, build_cap
 from nearwood.algorithms.trees.constants import MIXED, PURE, Work
 from nearwood.algorithms.trees.nodes import count_subtrees
+from nearwood.algorithms.trees.subsets import make_filters, subset_threshold
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import at
 from nearwood.runtime.structs import Struct
@@ -38,25 +39,11 @@ def fits_32_bits(forest: "Forest") -> bool:
     return link_bits < 32 and largest + forest.values.shape[1] < 1 << 23
 
 
-class Variant(NamedTuple):
-    """What a layout is for. Sparse rows are float64, and only their columns in use get a key."""
-
-    double: bool
-    sparse: bool
-    numbered: bool  # Its leaves give their numbers in preorder, and not what they predict.
-
-
-def lay_out(forest: "Forest", offsets: dict[str, Any], variant: Variant, threads: int) -> Struct:
-    """The struct that `walk.py` reads."""
-    double, sparse, numbered = variant
+def lay_out(
+    forest: "Forest", offsets: dict[str, Any], double: bool, numbered: bool, threads: int
+) -> Struct:
+    """The struct that `walk.py` reads. `numbered` leaves give their number as their payload."""
     key, n_trees = np.dtype(np.int64 if double else np.int32), forest.n_trees
-    columns = np.arange(forest.n_features)
-    if sparse:
-        used = np.bincount(forest.codes[forest.codes >= 0] >> 1, minlength=1)
-        columns = np.flatnonzero(used) if used.any() else columns[:1]
-    places = np.full(forest.n_features, len(columns), np.int32)
-    places[columns] = np.arange(len(columns))
-    subset_starts = np.append(0, forest.subset_sizes.cumsum())
     model = Struct(
         nodes=np.empty(2 * len(forest.codes), key),
         roots=forest.starts,
@@ -68,13 +55,10 @@ def lay_out(forest: "Forest", offsets: dict[str, Any], variant: Variant, threads
         value_starts=offsets["values"],
         width=forest.values.shape[1],
         n_classes=forest.n_classes[0] if len(forest.n_classes) == 1 else 0,
-        n_columns=len(columns),
-        places=places,
-        feature_bits=(len(columns) - 1).bit_length(),
-        n_levels=forest.n_levels[columns],
-        subset_starts=subset_starts,
-        subset_levels=forest.subset_levels.astype(np.int32),
-        subset_filters=np.zeros(len(subset_starts), np.int64),
+        n_columns=forest.n_features,
+        feature_bits=(forest.n_features - 1).bit_length(),
+        n_levels=forest.n_levels,
+        **make_filters(forest),
         cap_sizes=np.zeros(n_trees, np.int32),
         cap_nodes=np.zeros((n_trees, CAP, 2), key),
         cap_survivors=np.zeros((n_trees, CAP), np.int32),
@@ -124,13 +108,11 @@ def _fill(
                 nodes[2 * node], nodes[2 * node + 1] = model.infinity + payload ^ model.lowest, 0
                 value, top = value + (not names_class), top - 1
                 continue
-            column, bits = model.places[code >> 1], model.feature_bits
+            column, bits = code >> 1, model.feature_bits
             nodes[2 * node + 1] = left - node << bits + 2 | (~code & 1) << bits | column
             nodes[2 * node] = _key_at_most(model, thresholds[split]) ^ model.lowest
             if model.n_levels[column]:
-                for place in range(model.subset_starts[subset], model.subset_starts[subset + 1]):
-                    model.subset_filters[subset] |= 1 << (model.subset_levels[place] & 63)
-                nodes[2 * node], subset = subset, subset + 1
+                nodes[2 * node], subset = subset_threshold(model, subset), subset + 1
                 nodes[2 * node + 1] |= 2 << bits
             stack[top], stack[top + 1] = left + 1, left
             top, left, split, value = top + 1, left + 2, split + 1, value + model.all_have_values

@@ -17,7 +17,7 @@ from nearwood.algorithms.trees.candidates import (
     slot_keys,
     winner,
 )
-from nearwood.algorithms.trees.constants import LANES, MAX_BINS, NO_SPLIT, SMALL, Work
+from nearwood.algorithms.trees.constants import FAR, LANES, MAX_BINS, NO_SPLIT, SMALL, Work
 from nearwood.algorithms.trees.criteria import (
     add_group,
     floats,
@@ -47,28 +47,38 @@ CELLS_PER_ROW = 24  # With more, as with hundreds of classes, sorting beats a hi
 
 @kernel
 def score_cuts(work: Work) -> None:
-    """Try all cuts. A small node brings several candidates at a time, and a large node one."""
+    """Try all cuts: against every row if the rows or the cuts are few, else slot by slot."""
     score_unsplit(work)
-    rows = node_rows(work)
-    if rows.size <= SMALL:
-        batches = np.int64(0)  # A plain 0 would have each callee compiled twice.
-        for slot in range(work.n_slots):
-            low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
+    rows, batches = node_rows(work), np.int64(0)  # A plain 0 would have callees compiled twice.
+    few_cuts = FAR if rows.size <= SMALL else LANES if work.regression else 3 * LANES
+    for slot in range(work.n_slots):
+        low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
+        if high - low <= few_cuts:
             batches = list_cuts(work, rows, slot, low, high, batches)
-        gain, slot, cut = try_cuts(work, rows, batches)
-        keep_if_best(work, slot, gain, cut)
+    gain, best_slot, cut = try_cuts(work, rows, batches) if batches else (NO_SPLIT, 0, 0)
+    if rows.size <= SMALL:
+        keep_if_best(work, best_slot, gain, cut)
         return
-    low, high = np.int64(work.slot_low[0]), np.int64(work.slot_high[0])
+    for slot in range(work.n_slots):  # In order, so that ties fall alike however they are scored.
+        low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
+        if high - low > few_cuts:
+            _score_slot(work, Rows(rows.size, slot_keys(work, slot), *rows[2:]), slot, low, high)
+        elif slot == best_slot:
+            keep_if_best(work, slot, gain, cut)
+
+
+@inlined
+def _score_slot(work: Work, rows: Rows, slot: int, low: int, high: int) -> None:
     shift = _choose_shift(rows.size, low, high)
     crowded = work.groups * count_bins(low, high, shift) > CELLS_PER_ROW * rows.size
     if work.sweep and (crowded or (shift and not work.bounded)):
-        _sweep_slot(work, 0)
+        _sweep_slot(work, slot)
     elif work.bounded and shift:
-        _search_buckets(work, rows, low, high)
+        _search_buckets(work, rows, slot, low, high)
     else:
         fill_histogram(work, rows, low, high, 0)
-        gain, cut = scan_histogram(work, rows, low, high, 0)
-        keep_if_best(work, 0, gain * work.slot_trust[0], cut)
+        gain, cut = scan_histogram(work, rows, slot, low, high, 0)
+        keep_if_best(work, slot, gain * work.slot_trust[slot], cut)
 
 
 @inlined
@@ -82,18 +92,18 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 
 
 @subroutine
-def _search_buckets(work: Work, all_rows: Rows, low: int, high: int) -> None:
-    trust, farthest = work.slot_trust[0], measure_distances(work)
+def _search_buckets(work: Work, all_rows: Rows, slot: int, low: int, high: int) -> None:
+    trust, farthest = work.slot_trust[slot], measure_distances(work)
     rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
     while True:
         shift = first = np.int64(0)
         if rows.size <= SMALL:
             gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, first, low, high, first))
-            gain /= trust
+            gain /= work.slot_trust[first]
         else:
             shift = _choose_shift(rows.size, low, high)
             fill_histogram(work, rows, low, high, shift)
-            gain, cut = scan_histogram(work, rows, low, high, shift)
+            gain, cut = scan_histogram(work, rows, slot, low, high, shift)
         if gain > best_gain or (gain == best_gain and 0 <= best_cut < cut):
             best_gain, best_cut = gain, cut
         if shift:
@@ -104,7 +114,7 @@ def _search_buckets(work: Work, all_rows: Rows, low: int, high: int) -> None:
         queued -= 2
         low, high = np.int64(work.queue[queued]), np.int64(work.queue[queued + 1])
         rows = select_range(work, all_rows, low, high)
-    keep_if_best(work, 0, best_gain * trust if best_cut >= 0 else NO_SPLIT, best_cut)
+    keep_if_best(work, slot, best_gain * trust if best_cut >= 0 else NO_SPLIT, best_cut)
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Small nodes: test every cut against every row.
 
 That is quadratic, but one comparison and one masked addition serve a *batch* of sixteen cuts,
-nothing is sorted, and nothing branches on the data. Most nodes of a tree are small.
+nothing is sorted, and nothing branches on the data. Most nodes of a tree are small. A feature with
+only a batch or two of cuts is also quickest this way, in a node of any size.
 """
 
 from nearwood.algorithms.trees.candidates import (

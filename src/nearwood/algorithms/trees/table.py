@@ -6,7 +6,6 @@ are stored twice, by column for large nodes and by row for small ones.
 """
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +19,6 @@ _MAX_BY_ROW_BYTES = 1 << 29  # Past this the second copy costs more memory than 
 _SMALL_SPARSE_CELLS = 1 << 16
 
 
-def _nothing(dtype: type) -> Any:
-    return field(default_factory=partial(np.zeros, 0, dtype))
-
-
 @dataclass(frozen=True)
 class Table:
     """Fields that do not apply are empty. The workspace takes all of them but `X`."""
@@ -32,12 +27,12 @@ class Table:
     has_missing: bool = False
     top_key: int = 0
     cell_bytes: int = 0
-    by_column: NDArray[np.uint8] = _nothing(np.uint8)
-    by_row: NDArray[np.uint8] = _nothing(np.uint8)
+    by_column: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    by_row: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
     # Sparse: each column's entries as key << 32 | row, rising. Key k stands for levels[k].
-    column_starts: NDArray[np.int64] = _nothing(np.int64)
-    column_entries: NDArray[np.int64] = _nothing(np.int64)
-    levels: NDArray[np.float64] = _nothing(np.float64)
+    column_starts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    column_entries: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    levels: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     zero_key: int = 0
 
 

@@ -12,11 +12,11 @@ from nearwood.algorithms.trees.caps import TILE, Block, cross_cap, make_tiles
 from nearwood.algorithms.trees.constants import LANES, Work
 from nearwood.algorithms.trees.keys import (
     as_keys,
-    sparse_key,
     write_codes,
     write_keys,
     write_keys_twice,
 )
+from nearwood.algorithms.trees.subsets import passes_filter
 from nearwood.algorithms.trees.votes import Answers, add_leaves, begin_answers, finish_answers
 from nearwood.runtime.jit import inlined, kernel, subroutine
 from nearwood.runtime.simd import (
@@ -27,7 +27,6 @@ from nearwood.runtime.simd import (
     lane_numbers,
     load,
     pointer,
-    prefetch,
     recast,
     store,
     store_packed,
@@ -35,10 +34,11 @@ from nearwood.runtime.simd import (
 
 WALKERS = 256  # A few rows walk several trees at once, to have about this many.
 _ROWS_FOR_CAPS = 8
+_CACHED_NODES = 1024
 
 
 def scratch_length(block_rows: int, stride: int, width: int, key_bytes: int) -> int:
-    """How many int64 the kernels below need for blocks of so many rows."""
+    """How many int64 `walk_dense` needs for blocks of so many rows."""
     walkers = max(block_rows, WALKERS) + 2 * LANES
     return (block_rows + TILE) * (stride * key_bytes // 4 + width) + 3 * walkers + 4 * LANES
 
@@ -51,11 +51,10 @@ def _carve(
     keys = as_keys(model, at(scratch, -np.int64(scratch.ctypes.data) % 64 // 8))
     cells, walkers = (n_rows + TILE - 1 & -TILE) * stride, max(n_rows, WALKERS) + 2 * LANES & -LANES
     position = recast(at(keys, 2 * cells + LANES), np.int32)
-    lists = position, at(position, walkers), at(position, 2 * walkers), at(position, 3 * walkers)
-    sums = recast(at(position, 5 * walkers), np.float64)
-    return Block(
-        n_rows, stride, mask, keys, at(keys, cells + LANES), *lists, at(position, 4 * walkers)
-    ), sums
+    offset, slot, leaf = at(position, walkers), at(position, 2 * walkers), at(position, 3 * walkers)
+    walking, sums = at(position, 4 * walkers), recast(at(position, 5 * walkers), np.float64)
+    tiles = at(keys, cells + LANES)
+    return Block(n_rows, stride, mask, keys, tiles, position, offset, slot, leaf, walking), sums
 
 
 @kernel
@@ -87,40 +86,6 @@ def walk_dense(
     return True
 
 
-@kernel
-def walk_sparse(
-    model: Work,
-    values: NDArray[np.float64],
-    columns: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    mode: int,
-    means: NDArray[np.float64],
-    indices: NDArray[np.int64],
-    excluded: NDArray[np.uint8],
-    scratch: NDArray[np.int64],
-    block_rows: int,
-    start: int,
-    stop: int,
-) -> bool:
-    """The same for finite sparse rows, which are written over zeros and wiped again."""
-    stride = model.n_columns + 1  # The last key takes the columns that no tree reads.
-    whole, sums = _carve(model, scratch, block_rows, stride, (1 << model.feature_bits) - 1)
-    for i in range(block_rows * stride):
-        whole.keys[i] = model.lowest
-    for first in range(start, stop, block_rows):
-        block = Block(min(block_rows, stop - first), *whole[1:])
-        answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums)
-        for wiping in (False, True):
-            for row in range(block.n_rows):
-                for entry in range(starts[first + row], starts[first + row + 1]):
-                    column = model.places[columns[entry]]
-                    key = 0 if wiping else sparse_key(model, values[entry], column)
-                    block.keys[row * stride + column] = key ^ model.lowest
-            if not wiping:
-                _walk_block(model, block, answers)
-    return True
-
-
 @subroutine
 def _walk_block(model: Work, block: Block, answers: Answers) -> None:
     n, together = block.n_rows, max(1, WALKERS // block.n_rows)
@@ -132,9 +97,8 @@ def _walk_block(model: Work, block: Block, answers: Answers) -> None:
         stop, walkers = min(first + together, model.n_trees), np.int64(0)
         for tree in range(first, stop):
             root, end = model.roots[tree], model.roots[tree + 1]
-            if capped and end - root < 16 * n:  # Most of it is needed, and is quicker in order.
-                for word in range(2 * root, 2 * end, LANES):
-                    prefetch(model.nodes, word)
+            if _CACHED_NODES < end - root < 48 * n:
+                _read_through(model, block, root, end)
             if capped:
                 walkers = cross_cap(model, block, tree, (tree - first) * n, walkers)
                 continue
@@ -147,6 +111,15 @@ def _walk_block(model: Work, block: Block, answers: Answers) -> None:
         for tree in range(first, stop):
             add_leaves(model, answers, tree, at(block.leaf, (tree - first) * n), n)
     finish_answers(model, answers, n)
+
+
+@inlined
+def _read_through(model: Work, block: Block, root: int, end: int) -> None:
+    """Read a tree in order, which is far quicker than missing each line. Mere hints get dropped."""
+    seen = 0
+    for word in range(2 * root, 2 * end, 8 if model.double else 16):
+        seen ^= model.nodes[word]
+    block.walking[0] = seen
 
 
 @subroutine
@@ -189,23 +162,11 @@ def _unsigned(model: Work, word: int) -> int:
 @inlined
 def _step(model: Work, node: int, row: Memory, mask: int, shift: int) -> int:
     threshold, link = model.nodes[2 * node], np.int64(model.nodes[2 * node + 1])
-    key = row[link & mask]
+    return node + (link >> shift) + goes_right(model, threshold, link, row[link & mask], shift)
+
+
+@inlined
+def goes_right(model: Work, threshold: int, link: int, key: int, shift: int) -> int:
+    """1 or 0."""
     right = np.int64(_unsigned(model, threshold) < _unsigned(model, key))
-    if model.categorical:
-        is_subset, code = link >> shift - 1 & 1, key ^ model.lowest
-        listed = model.subset_filters[threshold & -is_subset] >> (code & 63) & is_subset
-        if model.many_levels and listed & (model.n_levels[link & (1 << shift - 2) - 1] > 62):
-            listed = _is_listed(model, threshold, code)
-        right = right & ~is_subset | is_subset & (~listed & (code >= 0) | (code == model.infinity))
-    return node + (link >> shift) + right
-
-
-@subroutine
-def _is_listed(model: Work, subset: int, code: int) -> int:
-    """A subset's filter has a bit for each code modulo 64; with more levels, confirm it."""
-    first, length = model.subset_starts[subset], model.subset_starts[subset + 1]
-    length -= first
-    while length > 1:
-        half = length >> 1
-        first, length = first + half * (model.subset_levels[first + half] <= code), length - half
-    return np.int64(model.subset_levels[first] == code)
+    return right & passes_filter(model, threshold, link, key, shift) if model.categorical else right

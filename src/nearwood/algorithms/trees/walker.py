@@ -1,6 +1,7 @@
 """Prediction: choose a layout, cut the rows into blocks, and share them among threads."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from nearwood.algorithms.matrices import (
     require_finite,
     require_width,
 )
-from nearwood.algorithms.trees.layout import Variant, fits_32_bits, lay_out
+from nearwood.algorithms.trees.layout import fits_32_bits, lay_out
+from nearwood.algorithms.trees.subsets import has_many_levels
 from nearwood.algorithms.trees.votes import CLASSES, LEAVES, MEANS
-from nearwood.algorithms.trees.walk import scratch_length, walk_dense, walk_sparse
+from nearwood.algorithms.trees.walk import scratch_length, walk_dense
+from nearwood.algorithms.trees.walk_sparse import sparse_scratch_length, walk_sparse
 from nearwood.runtime.threads import blocks, each
 
 if TYPE_CHECKING:
@@ -24,16 +27,16 @@ if TYPE_CHECKING:
 
 _NO_MEANS, _NO_INDICES = np.zeros((0, 0)), np.zeros(0, np.int64)
 _NONE_EXCLUDED = np.zeros((0, 0), np.uint8)
+_FULL_SHARE = 1 / 8  # Sparse rows that store more of their cells are walked as dense ones.
 _THREAD_COST = 120_000  # In steps of a walker: what a second thread must be given to be of use.
 _LONGEST_ITEM = 1 << 24  # The same, for the work between two looks at Ctrl-C.
 
 
 class _Route(NamedTuple):
-    """A kernel bound to a layout, and what its blocks are like."""
+    """The kernels bound to one layout, the rows in a block, and the steps that a row takes."""
 
-    walk: Callable[..., bool]
-    stride: int
-    key_bytes: int
+    walk_dense: Callable[..., bool]
+    walk_sparse: Callable[..., bool]
     block_rows: int
     row_cost: int
 
@@ -44,8 +47,9 @@ class Walker:
     def __init__(self, forest: "Forest", offsets: dict[str, Any]) -> None:
         self._forest, self._offsets = forest, offsets
         self._n_features, self._width = forest.n_features, forest.values.shape[1]
+        self._widest_stride = self._n_features + (1 << (self._n_features - 1).bit_length())
         self._takes_float32 = fits_32_bits(forest)
-        self._routes: dict[tuple[bool, bool, bool], _Route] = {}
+        self._routes: dict[tuple[bool, bool], _Route] = {}
 
     def average(
         self, X: Matrix, threads: int, excluded: NDArray[np.uint8] = _NONE_EXCLUDED
@@ -66,45 +70,48 @@ class Walker:
 
     def _answer(self, X: Matrix, threads: int, mode: int, *outputs: Any) -> None:
         require_width(X, self._n_features)
-        rows: tuple[Any, ...]
         if isinstance(X, SparseRows):
             require_finite(X)
-            rows, kind = (X.values, X.columns, X.starts), (True, True, mode == LEAVES)
-        else:
+            X = X.to_dense() if _FULL_SHARE * len(X) * X.n_columns < len(X.values) else X
+        if not isinstance(X, SparseRows):
             X = as_dense(X) if self._takes_float32 else kernel_ready(X, np.float64)
-            rows, kind = (X,), (X.itemsize == 8, False, mode == LEAVES)
-        route, n = self._routes.get(kind) or self._plan(Variant(*kind), threads), len(X)
+        kind = isinstance(X, SparseRows) or X.itemsize == 8, mode == LEAVES
+        route, n = self._routes.get(kind) or self._plan(*kind, threads), len(X)
         cost = n * route.row_cost
         threads = max(1, min(threads, cost // _THREAD_COST))
         item_rows = -(-n // (threads * (cost // (threads * _LONGEST_ITEM) + 1))) or 1
         block_rows = -(-item_rows // -(-item_rows // route.block_rows))
-        length = scratch_length(block_rows, route.stride, self._width, route.key_bytes)
-
-        def walk(span: tuple[int, int], scratch: NDArray[np.int64]) -> bool:
-            return route.walk(*rows, mode, *outputs, scratch, block_rows, *span)
-
-        if item_rows >= n:
-            finite = walk((0, n), np.empty(length, np.int64))
+        if isinstance(X, SparseRows):
+            walk = partial(route.walk_sparse, X.values, X.columns, X.starts, mode, *outputs)
+            allocate = partial(np.zeros, sparse_scratch_length(X.n_columns, self._width), np.int64)
         else:
-            finite = all(each(walk, blocks(n, item_rows), threads, lambda: np.empty(length, "i8")))
+            walk = partial(route.walk_dense, X, mode, *outputs)
+            length = scratch_length(block_rows, self._widest_stride, self._width, X.itemsize)
+            allocate = partial(np.empty, length, np.int64)
+        if item_rows >= n:
+            finite = walk(allocate(), block_rows, 0, n)
+        else:
+            spans = blocks(n, item_rows)
+            finite = all(each(lambda s, room: walk(room, block_rows, *s), spans, threads, allocate))
         if not finite:
             require_finite(X, allow_missing=True)
 
-    def _plan(self, kind: Variant, threads: int) -> _Route:
-        forest, sparse, key_bytes = self._forest, kind.sparse, 8 if kind.double else 4
-        model = lay_out(forest, self._offsets, kind, threads)
-        options = {"double": kind.double, "categorical": len(forest.subset_sizes) > 0}
-        options["many_levels"] = forest.n_levels.max() > 62
-        walk = model.bind(walk_sparse if sparse else walk_dense, **options)
-        n_columns, n_trees, tree_nodes = (
-            model.n_columns,
-            forest.n_trees,
-            len(forest.codes) // forest.n_trees,
-        )
+    def _plan(self, double: bool, numbered: bool, threads: int) -> _Route:
+        forest = self._forest
+        model = lay_out(forest, self._offsets, double, numbered, threads)
+        options = {
+            "double": double,
+            "categorical": len(forest.subset_sizes) > 0,
+            "many_levels": has_many_levels(forest),
+        }
+        n_trees, tree_nodes = forest.n_trees, len(forest.codes) // forest.n_trees
         # A block stays in the cache while every tree passes; a large tree is worth more rows.
         block_bytes = 1 << 15 if n_trees == 1 else min(max(1 << 18, 24 * tree_nodes), 1 << 24)
-        block_rows = max(block_bytes // (n_columns * key_bytes + 8 * self._width + 16), 16)
-        stride = n_columns + (1 if sparse else 1 << model.feature_bits)
-        row_cost = n_trees * (tree_nodes.bit_length() + 2) + (0 if sparse else n_columns // 8)
-        route = self._routes[kind] = _Route(walk, stride, key_bytes, block_rows, row_cost)
+        row_bytes = self._n_features * (8 if double else 4) + 8 * self._width + 16
+        route = self._routes[double, numbered] = _Route(
+            model.bind(walk_dense, **options),
+            model.bind(walk_sparse, **options),
+            max(block_bytes // row_bytes, min(16, 1 + (1 << 22) // row_bytes)),
+            n_trees * (tree_nodes.bit_length() + 2) + min(self._n_features // 8, 1000),
+        )
         return route

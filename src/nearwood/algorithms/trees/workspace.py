@@ -18,7 +18,15 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.trees import categories, columns, harvest, leaves, scoring
-from nearwood.algorithms.trees.constants import CHUNK, LANES, MAX_BINS, NO_SPLIT, SLOTS, SMALL
+from nearwood.algorithms.trees.constants import (
+    CHUNK,
+    LANES,
+    MAX_BINS,
+    NO_SPLIT,
+    SLOT_KEYS,
+    SLOTS,
+    SMALL,
+)
 from nearwood.algorithms.trees.grow import grow
 from nearwood.algorithms.trees.medians import sweep_medians
 from nearwood.algorithms.trees.search import search
@@ -33,9 +41,9 @@ from nearwood.runtime.structs import Buffer, Struct
 _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
 _BYTE = np.dtype(np.uint8)
 _MANY_GROUPS = 32
-_TURNED_PER_DRAWN, _TURNED_BYTES = 8, 1 << 19
-_STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds note_median
-    place_thresholds"""
+_TURNED_PER_DRAWN, _TURNED_BYTES = 3, 1 << 19
+_STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds
+    note_median place_thresholds"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     n_nodes n_open n_waiting n_leaves n_mixed n_listed best_feature best_missing best_cut swept_cut
     mark features_marked"""
@@ -202,7 +210,7 @@ def _limits(job: Job) -> dict[str, Any]:
         "pairs_are_easy": not job.is_monotonic,  # Any feature that parts two rows is the best.
         "sweeps_sparse": not absolute,
         "small_slots": LANES if one_a_lane else SLOTS,
-        "large_slots": LANES if one_a_lane and not job.is_sparse else 1,
+        "large_slots": 1 if job.is_sparse or absolute else LANES,
         "half": job.n_entries + 2 * LANES & -LANES,
         "next_mark": 1,
         "gain_scale": 1.0,
@@ -267,7 +275,7 @@ def _buffers(job: Job) -> dict[str, Buffer]:
     add("ends part_ends", groups, _INT)
     add("totals distance taken", groups, _FLOAT)
     add("zeros part_below", groups, amount)
-    add("keys", min(max(n, 8 * SLOTS * SMALL), SLOTS * (n + LANES)), _INT)
+    add("keys", min(max(n, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
     add("values", n, _FLOAT, settings.splitter == "random")
     add("slot_low slot_high slot_feature slot_missing", SLOTS, _INT)
     add("slot_trust slot_threshold", SLOTS, _FLOAT)

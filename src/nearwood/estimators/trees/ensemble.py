@@ -142,7 +142,7 @@ class Ensemble(Explaining, Permuting):
         return self._fitted.apply(self._check_query(X), self._threads)
 
     def decision_path(self, X: ArrayLike) -> tuple[Any, NDArray[np.int64]]:
-        """A sparse matrix, rows by all nodes, of those passed; and where each tree's nodes begin."""
+        """A sparse matrix, rows by nodes, of those passed; and where each tree's nodes begin."""
         columns = enumerate(self.apply(X).T)
         paths = [paths_to(self._model.nodes(tree), leaves) for tree, leaves in columns]
         return hstack(paths, format="csr"), self._model.starts.copy()

@@ -23,7 +23,7 @@ from nearwood.estimators.validation import fitted_levels
 
 
 class SingleTree(Explaining):
-    """Base of the four single trees. `check_input=False` is accepted, but input is always checked."""
+    """Base of the four single trees. Input is checked even with `check_input=False`."""
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
