@@ -5,10 +5,10 @@ into parts of a fixed size, so the time grows only with their number. A mean of 
 sum of weighted similarities, so the result is an ordinary `Machine`.
 
 Averaging k fits calms their noise but not their bias, so each is held less tightly than a lone fit
-would be: its C is multiplied by the square root of k.
+would be. Multiplying its C by k would match the exact fit's bias (Zhang, Duchi and Wainwright,
+2015); k^(3/4) keeps most of that gain, and is quicker to solve.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from nearwood.algorithms.svm.training import Sides, Training
 from nearwood.errors import ParameterError
 from nearwood.runtime.threads import each
 
+_LOOSENING = 0.75
 _LEAST_ROWS = 100  # Of a class in each part. A rare class lends its rows to several parts.
 
 
@@ -71,7 +72,7 @@ def _average(training: Training, sides: Sides, weights: Floats, n_parts: int, n_
     lengths = [max(-(-len(rows) // n_parts), min(len(rows), _LEAST_ROWS)) for rows in sides]
     weights = weights.copy()
     for rows, length in zip(sides, lengths, strict=True):  # Each class keeps its share of a part.
-        weights[rows] *= len(rows) / (n_parts * length) * math.sqrt(n_used)
+        weights[rows] *= len(rows) / (n_parts * length) * n_used**_LOOSENING
 
     def solve(number: int, solver: Solver) -> Part:
         part = tuple(

@@ -23,7 +23,7 @@ from nearwood.runtime.jit import kernel
 from nearwood.runtime.threads import blocks, each
 
 _FEW_ROWS = 8  # Up to this many rows, the vectors take the lanes, which the rows would leave idle.
-_TASK_VALUES = 1 << 20  # Of input or of output, which a task holds at once.
+_TASK_VALUES = 1 << 18  # Of input or of output, which a task holds at once.
 
 
 @cache

@@ -54,7 +54,7 @@ def factorise(space: Space, members: Indices, steps: int) -> Floats | None:
             return None
         table = space.X[members].astype(np.float64)  # type: ignore[union-attr]
         return table if space.centre is None else table - space.centre
-    space = space if space.dtype == np.float64 else space.in_float64
+    space = space.in_float64
     columns = np.empty((min(affordable, _MOST_VALUES // size, size), size))
     rest = space.diagonal[members]
     negligible = 1e-14 * rest  # Each point's own rounding error.

@@ -23,6 +23,7 @@ from nearwood.runtime.simd import (
     fma,
     lanes_in,
     load,
+    prefetch,
     splat_as,
     store,
     transpose_block,
@@ -214,7 +215,10 @@ def fill_precomputed(
     out: Memory,
 ) -> None:
     """The chosen points' rows already hold K, with a column for each member."""
+    reach = packing.members[PANEL - 1] + 1 - packing.members[0]
     for i in range(count):
         row, target = at(points.values, chosen[i] * points.width), at(out, places[i])
         for lane in range(PANEL):
             target[lane] = row[packing.members[lane]]
+        for lane in range(0, PANEL, 4):  # The processor cannot follow this many rows by itself.
+            prefetch(row, packing.members[lane] + reach)

@@ -66,6 +66,15 @@ def enclose(rows: Indices, weights: Floats, nu: float) -> Problem:
     return Problem(rows, zeros, _pour(nu * high.sum(), high), zeros, high, 0.0, len(rows))
 
 
+def in_table_order(problem: Problem) -> Problem:
+    """A problem of one group, with its members sorted."""
+    members, target, beta, low, high, epsilon, split = problem
+    order = members.argsort(kind="stable")
+    return Problem(
+        members[order], target[order], beta[order], low[order], high[order], epsilon, split
+    )
+
+
 def _opposed(
     first: Indices, second: Indices, weights: Floats, C: float
 ) -> tuple[Indices, Floats, Floats]:

@@ -13,6 +13,7 @@ from nearwood.algorithms.svm.similarity import PANEL
 from nearwood.algorithms.svm.space import Indices, Space, task_rows
 from nearwood.runtime.buffers import aligned_empty, round_up
 from nearwood.runtime.jit import kernel
+from nearwood.runtime.simd import at
 from nearwood.runtime.threads import run_in_blocks
 
 _WORK_TO_READ = 20  # In multiply-adds, for one value from main memory.
@@ -36,7 +37,11 @@ class RowCache:
         lines, points = self._line_of[chosen], self._members[chosen]
         missing = np.flatnonzero(lines < 0)
         self._space.write_rows(points[missing], missing * len(chosen), points, out, self._threads)
-        _copy_block(self._rows, lines, chosen % len(self._members), out)
+        if len(missing) < len(chosen):
+            arguments = self._rows, lines, chosen % len(self._members), out
+            run_in_blocks(
+                _copy_block, *arguments, n_rows=len(lines), block_rows=PANEL, threads=self._threads
+            )
 
     def add_sum(self, chosen: Indices, weights: NDArray[Any], out: NDArray[np.float64]) -> None:
         """Add the weighted rows of the chosen positions to `out`, and keep those rows."""
@@ -75,8 +80,11 @@ class RowCache:
 
 
 @kernel
-def _copy_block(rows: NDArray[Any], lines: Indices, columns: Indices, out: NDArray[Any]) -> None:
-    for i in range(len(lines)):
+def _copy_block(
+    rows: NDArray[Any], lines: Indices, columns: Indices, out: NDArray[Any], start: int, stop: int
+) -> None:
+    for i in range(start, stop):
         if lines[i] >= 0:
+            row, target = at(rows, lines[i] * rows.shape[1]), at(out, i * len(columns))
             for t in range(len(columns)):
-                out[i * len(columns) + t] = rows[lines[i], columns[t]]
+                target[t] = row[columns[t]]

@@ -100,6 +100,7 @@ class Solver:
                     beta, steps = estimate.beta, steps + estimate.steps
                     if linear:
                         return Solution(beta, estimate.levels, steps, True, 0.0, estimate.plane)
+                    space = space.in_float64
         return solution if space is self._space else solution._replace(noise=math.inf)
 
     def _try_newton(

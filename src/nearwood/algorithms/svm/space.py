@@ -1,6 +1,7 @@
 """A table made ready for one similarity, in one precision: the source of every value of K."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -92,6 +93,8 @@ class Space:
     @cached_property
     def in_float64(self) -> "Space":
         """The same space in full precision."""
+        if self.dtype == np.float64:
+            return copy(self)  # Not itself: a cycle would hold the table until it is collected.
         return Space(self.similarity, self.X, self.centre, np.float64, self._threads)
 
     @cached_property

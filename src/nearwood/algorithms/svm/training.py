@@ -13,7 +13,7 @@ from nearwood.algorithms.folds import shuffled_folds
 from nearwood.algorithms.matrices import Matrix, require_finite
 from nearwood.algorithms.svm import probability, problems
 from nearwood.algorithms.svm.assembly import Part, assemble, overflow
-from nearwood.algorithms.svm.batches import make_batches
+from nearwood.algorithms.svm.batches import is_small, make_batches
 from nearwood.algorithms.svm.machine import Machine
 from nearwood.algorithms.svm.problems import Floats, Indices, Problem
 from nearwood.algorithms.svm.scaling import choose_centre, moments
@@ -157,9 +157,14 @@ class Training:
             if nu is None:
                 return problems.regress(rows, self.y, weights, C, self.settings.epsilon)
             return problems.regress_by_share(rows, self.y, weights, C, nu)
-        if nu is None:
-            return problems.separate(rows, sides[1], weights, C)
-        return problems.separate_by_share(rows, sides[1], weights, nu)
+        if nu is not None:
+            return problems.separate_by_share(rows, sides[1], weights, nu)
+        problem = problems.separate(rows, sides[1], weights, C)
+        if self.settings.kernel == "precomputed" and not is_small(self.space, len(problem.members)):
+            return problems.in_table_order(
+                problem
+            )  # A row of K is then read once, not once a class.
+        return problem
 
     def _require_feasible(self, nu: float) -> None:
         totals = np.bincount(self.codes, self.weights)
@@ -204,7 +209,7 @@ class Training:
             values = judge.decisions(self.space.X[rows[held]], self.threads)
             own[held] = probability.own_pairs(values, codes[held], self.n_classes)
             converged &= judge.converged
-        sigmoids = probability.fit_sigmoids(own, codes, self.sample_weights[rows])
+        sigmoids = probability.fit_sigmoids(own, codes, self.weights[rows])
         return replace(machine, sigmoids=sigmoids, converged=converged)
 
 

@@ -71,9 +71,10 @@ class Workspace:
         return steps.tolist(), residuals
 
     def make_cache(self, space: Space, members: Indices) -> RowCache:
-        """A cache of rows, which takes the place of SMO's own."""
+        """A cache of rows, which takes the place of SMO's own. A precomputed K is its own."""
         self._buffers.clear()
-        return RowCache(space, members, self._cache_bytes, self.threads)
+        n_bytes = 0 if space.layout is sweeps.PRECOMPUTED else self._cache_bytes
+        return RowCache(space, members, n_bytes, self.threads)
 
     def _buffer(self, name: str, size: int, dtype: Any) -> NDArray[Any]:
         held = self._buffers.get(name)
