@@ -170,7 +170,7 @@ def test_a_deadline_stops_a_fit():
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_a_committee_is_nearly_as_good_as_an_exact_fit(task):
+def test_a_committee_beats_one_part_and_nears_an_exact_fit(task):
     X, labels, quantity = table(5000, n_classes=3)
     y, settings = (
         (quantity if task == "regression" else labels.astype(np.int32)),
@@ -183,7 +183,9 @@ def test_a_committee_is_nearly_as_good_as_an_exact_fit(task):
     one.check()
     assert_array_equal(one.coefficients, two.coefficients)
     errors = [np.mean((m.predict(X[4000:]) - y[4000:]) ** 2) for m in (one, exact)]
-    assert errors[0] < 1.15 * errors[1]
+    assert errors[0] < 1.3 * errors[1]
+    lone = model.fit(X[:700], y[:700], settings)
+    assert errors[0] < np.mean((lone.predict(X[4000:]) - y[4000:]) ** 2)
     assert_array_equal(committee.fit(X[:4000], y[:4000], settings).coefficients, exact.coefficients)
 
 

@@ -18,7 +18,7 @@ from nearwood.runtime.buffers import round_up
 
 _SMALL, _SMALL_IF_NOT_DENSE = 3072, 1024
 # In multiply-adds: a call is worth sending to a thread, and does not keep Ctrl-C waiting.
-_LEAST_WORK, _MOST_WORK, _WORK_TO_POSE = 2e7, 3e10, 1e6
+_LEAST_WORK, _MOST_WORK, _WORK_TO_POSE = 2e8, 3e10, 1e6
 _FILLING = np.zeros(PANEL, np.int64)
 
 
@@ -31,7 +31,7 @@ def is_small(space: Space, size: int) -> bool:
 def make_batches(space: Space, sizes: list[int], threads: int) -> list[list[int]]:
     """The numbers of problems of these sizes, largest first, with small ones put together."""
     costs = [size * size * space.work for size in sizes]
-    budget = min(max(sum(costs) / (6 * threads), _LEAST_WORK), _MOST_WORK)
+    budget = min(max(sum(costs) / (4 * threads), _LEAST_WORK), _MOST_WORK)
     batches: list[list[int]] = []
     spent = math.inf
     for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from nearwood.algorithms.matrices import Matrix, require_finite
 from nearwood.algorithms.svm import sweeps
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space, task_rows
+from nearwood.algorithms.svm.space import Indices, Space, shares
 from nearwood.algorithms.svm.sweeps import BLOCK, Terms
 from nearwood.errors import InputError
-from nearwood.runtime.buffers import aligned_empty, round_up
+from nearwood.runtime.buffers import aligned_empty
 from nearwood.runtime.jit import kernel
-from nearwood.runtime.threads import blocks, each
+from nearwood.runtime.threads import each
 
 _FEW_ROWS = 8  # Up to this many rows, the vectors take the lanes, which the rows would leave idle.
 _TASK_VALUES = 1 << 18  # Of input or of output, which a task holds at once.
@@ -55,23 +55,21 @@ class Decider:
 
     def map(self, X: Matrix, finish: Callable[..., Any], threads: int) -> NDArray[Any]:
         """finish(values[panel, problem, lane]) for all rows; it gives a result for each lane."""
-        if len(X) <= _FEW_ROWS:
-            return finish(self._decide(X, slice(None), threads))[: len(X)]
         held = len(self._intercepts) + (0 if self._space.layout is sweeps.SPARSE else X.shape[1])
-        rows = min(
-            task_rows(len(X), self._work, threads), round_up(_TASK_VALUES // held + 1, PANEL)
-        )
+        most = max(_TASK_VALUES // held, _FEW_ROWS)
+        if len(X) <= most:  # The threads share only the sums, and so seldom meet in Python.
+            return finish(self._decide(X, slice(None), threads))[: len(X)]
 
         def run(block: tuple[int, int]) -> NDArray[Any]:
             return finish(self._decide(X, slice(*block), 1))[: block[1] - block[0]]
 
-        return np.concatenate(each(run, blocks(len(X), rows), threads))
+        return np.concatenate(each(run, shares(len(X), self._work, threads, most), threads))
 
-    def similarities(self, X: Matrix) -> NDArray[Any]:
+    def similarities(self, X: Matrix, vectors: Indices) -> NDArray[Any]:
         """K(X, vectors)."""
         require_finite(X)
-        K = self._space.matrix(self._space.place(X), np.arange(len(X)), self._vectors, 1)
-        return K[:, : len(self._vectors)]
+        K = self._space.matrix(self._space.place(X), np.arange(len(X)), vectors, 1)
+        return K[:, : len(vectors)]
 
     def _decide(self, X: Matrix, rows: slice, threads: int) -> NDArray[np.float64]:
         space, part = self._space, X[rows]
@@ -90,8 +88,8 @@ class Decider:
         else:
             values = aligned_empty((-(-n_rows // PANEL), n_problems, PANEL), np.float64)
             values[:] = self._intercepts
-            arguments = space.formula, space.points, self._vectors, self._terms, others, members
-            space.layout.add_sums(*arguments, values, *space.make_room(others), 0, n_rows)
+            arguments = space.points, self._vectors, self._terms, others, members, values
+            space.sweep(space.layout.add_sums, *arguments, self._work, threads)
         if space.similarity.kind != "rbf" and not np.isfinite(values).all():
             raise InputError(
                 "X holds values so large that the decision overflows. Scale it as the training "

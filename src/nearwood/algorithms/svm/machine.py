@@ -91,7 +91,7 @@ class Machine(Record):
         vectors, problems, weights = self.entries
         parts, own = np.zeros(len(self.support)), problems == problem
         parts[vectors[own]] = weights[own]
-        return parts * self._vector_decider.similarities(row[:1])[0]
+        return parts * self._vector_decider.similarities(row[:1], self._points)[0]
 
     @cached_property
     def entries(self) -> tuple[Indices, Indices, NDArray[np.float64]]:
@@ -99,9 +99,19 @@ class Machine(Record):
         others, vectors = np.nonzero(self.coefficients)
         problems = others
         if self.task == "classification":
-            classes = np.repeat(np.arange(self.n_classes), self.n_support)
-            problems = pair_numbers(self.n_classes)[classes[vectors], others]
+            problems = pair_numbers(self.n_classes)[self._classes[vectors], others]
         return vectors, problems, self.coefficients[others, vectors]
+
+    @property
+    def _classes(self) -> Indices:
+        return np.repeat(np.arange(self.n_classes), self.n_support)
+
+    @property
+    def _points(self) -> Indices:
+        """What a space calls each vector: a precomputed one is a column of the query."""
+        if self.similarity.kind == "precomputed":
+            return self.support.astype(np.int64)
+        return np.arange(len(self.support))
 
     def _map(self, X: Matrix, finish: Callable[..., Any], threads: int) -> NDArray[Any]:
         require_width(X, self.n_features)
@@ -110,14 +120,16 @@ class Machine(Record):
 
     @cached_property
     def _vector_decider(self) -> Decider:
-        table, vectors, centre = as_worked_on(self.vectors), np.arange(len(self.support)), None
-        if self.similarity.kind == "precomputed":
-            vectors = self.support.astype(np.int64)
-        elif self.similarity.kind == "rbf" and len(table) and not isinstance(table, SparseRows):
+        table, centre = as_worked_on(self.vectors), None
+        if self.similarity.kind == "rbf" and len(table) and not isinstance(table, SparseRows):
             centre = choose_centre(table, table.mean(axis=0, dtype=np.float64))
         precise = self.precise or self.similarity.kind == "precomputed"
         space = Space(self.similarity, table, centre, np.float64 if precise else np.float32, 1)
-        return Decider(space, vectors, self.entries, self.intercepts)
+        # Four neighbours in this order share a pass, which skips the zeros common to all four.
+        order = np.lexsort((space.zero_patterns(), self._classes))
+        rows, problems, weights = self.entries
+        entries = order.argsort()[rows], problems, weights
+        return Decider(space, self._points[order], entries, self.intercepts)
 
     @cached_property
     def _plane_decider(self) -> Decider:

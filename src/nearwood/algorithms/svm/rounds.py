@@ -6,8 +6,10 @@ their own: this is *shrinking*. dual.py states the problem and its terms.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwood.algorithms.svm.dual import (
     Dual,
@@ -27,11 +29,12 @@ from nearwood.algorithms.svm.workspace import Workspace, make_goal
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.threads import check_interrupt
 
-# The least and the most members in a working set, which holds three for each that is free.
+# The least and the most members in a working set, which grows to hold those that are free.
 _WORKING_SET, _CACHED_WORKING_SET = (1024, 2048), (256, 512)
 _DEAR = 100  # From this much work for a value of K, rows are cached rather than computed again.
-_ROUND_REDUCTION, _SHRUNK_REDUCTION = 0.2, 0.02  # The share of the gap at which each ends.
-_SHRINK_BELOW = 0.7  # Of the members can move.
+_ROUND_REDUCTION, _SHRUNK_REDUCTION = 0.25, 0.03  # The share of the gap at which each ends.
+# Shrinking pays once this share of the members can move, and a residual's update is this much work.
+_SHRINK_BELOW, _WORTH_SHRINKING = 0.7, 4000
 
 
 @dataclass
@@ -47,39 +50,53 @@ class Rounds:
         """Run rounds until the gap is under `tolerance`, or lost in rounding errors."""
         space, size = self.space, len(dual.members)
         cache = self.workspace.make_cache(space, dual.members) if space.work >= _DEAR else None
-        least, most = _CACHED_WORKING_SET if cache else _WORKING_SET
-        free, random = np.zeros(0, np.int64), None
+        room, most = _CACHED_WORKING_SET if cache else _WORKING_SET
+        free, n_moved = np.zeros(0, np.int64), 0
         while True:
             check_interrupt()
             standings = survey(dual, dual.groups)
             gap = gap_of(standings)
-            if not gap >= max(tolerance, 4 * noise_of(standings)):
-                return standings
-            if self.steps_left <= 0:
+            if self.steps_left <= 0 or not gap >= max(tolerance, 4 * noise_of(standings)):
                 return standings
             grades = grade(dual, standings)
-            room = min(max(least, 3 * len(free)), most)
             n_movable = np.count_nonzero(grades)
-            shrinks = self.shrinking and cache is None and len(free) > 0
+            room = min(max(room, round_up(3 * len(free) // 2, PANEL)), most)
+            shrinks = self.shrinking and not cache and n_moved * space.work > _WORTH_SHRINKING
             if shrinks and room < n_movable < _SHRINK_BELOW * size:
                 chosen = grades.nonzero()[0]
-                moved = self._shrink(dual, chosen, max(tolerance, _SHRUNK_REDUCTION * gap))
+                n_moved = self._shrink(dual, chosen, max(tolerance, _SHRUNK_REDUCTION * gap))
             else:
-                # Rounds of violators alone zigzag, and take up to 45 times as long.
-                if len(free) > room // 2:
-                    random = random or np.random.default_rng(0)
-                    free = random.permutation(free)[: room // 2]
-                chosen = np.arange(size) if size <= room else choose(dual, grades, free, room)
+                spreads = not cache and 0 < n_moved < room // 4 and n_movable > 2 * room
+                kept = self._keep(free, grades if spreads else None, room)
+                chosen = np.arange(size) if size <= room else choose(dual, grades, kept, room)
                 reduction = _SHRUNK_REDUCTION if n_movable <= room else _ROUND_REDUCTION
                 goal = max(0.9 * tolerance, reduction * gap)
-                moved = self._run_round(dual, chosen, standings, goal, cache)
-            if not moved:
+                n_moved = self._run_round(dual, chosen, standings, goal, cache)
+            if not n_moved:
                 return standings
             beta = dual.beta[chosen]
             inside = (dual.low[chosen] < beta) & (beta < dual.high[chosen]) & (beta != 0)
             free = chosen[inside]
             if cache:
                 cache.release(chosen[~inside])
+
+    def _keep(self, free: Indices, grades: NDArray[np.int32] | None, room: int) -> Indices:
+        """The members that join the worst violators in a working set.
+
+        The last round's free members stay, or rounds zigzag and take up to 45 times as long. With
+        `grades`, so does a sample of all violators: the worst are often alike, and a few steps
+        then cure them all.
+        """
+        if grades is not None:
+            movable = grades.nonzero()[0]
+            stride = 2 * len(movable) // room + 1
+            free = np.append(free, movable[self.steps_left % stride :: stride])
+        most = 2 * room // 3
+        return free if len(free) <= most else self._random.permutation(free)[:most]
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def _run_round(
         self,
@@ -88,8 +105,8 @@ class Rounds:
         standings: list[Standing],
         goal: float,
         cache: RowCache | None,
-    ) -> bool:
-        """Improve the chosen members, and say whether any moved."""
+    ) -> int:
+        """Improve the chosen members, and count those that moved."""
         before = dual.beta[chosen]
         slots, groups = _slots(dual, chosen)
         goals = [make_goal(groups, standings, goal, self.steps_left)]
@@ -101,10 +118,10 @@ class Rounds:
         else:
             members, threads = dual.members, self.workspace.threads
             self.space.add_sum(members[moved], fall, members, dual.residual, threads)
-        return len(moved) > 0
+        return len(moved)
 
-    def _shrink(self, dual: Dual, chosen: Indices, tolerance: float) -> bool:
-        """Solve for the chosen members alone, then tell the others what changed."""
+    def _shrink(self, dual: Dual, chosen: Indices, tolerance: float) -> int:
+        """Solve for the chosen members alone, tell the others, and count those that moved."""
         members, residual, beta, low, high, noise, epsilon, split = dual
         fields = (field[chosen] for field in (beta, low, high, noise))
         split = int(np.searchsorted(chosen, split)) or len(chosen)
@@ -116,7 +133,7 @@ class Rounds:
         self.space.add_sum(part.members[moved], fall[moved], members[rest], others, threads)
         residual[rest], residual[chosen] = others[: len(rest)], part.residual[: len(chosen)]
         beta[chosen] = part.beta
-        return len(moved) > 0
+        return len(moved)
 
 
 def _slots(dual: Dual, chosen: Indices) -> tuple[Indices, Groups]:

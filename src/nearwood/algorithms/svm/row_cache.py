@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.svm import sweeps
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space, task_rows
+from nearwood.algorithms.svm.space import Indices, Space, shares
 from nearwood.runtime.buffers import aligned_empty, round_up
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import at
-from nearwood.runtime.threads import run_in_blocks
+from nearwood.runtime.threads import each, run_in_blocks
 
 _WORK_TO_READ = 20  # In multiply-adds, for one value from main memory.
 
@@ -51,11 +51,8 @@ class RowCache:
             return
         self._fetch(chosen)
         terms = sweeps.one_sum(self._line_of[chosen], weights, space.dtype)
-        rows = task_rows(len(members), len(chosen) * _WORK_TO_READ, threads)
-        arguments = terms, self._rows, out
-        run_in_blocks(
-            sweeps.add_rows, *arguments, n_rows=len(members), block_rows=rows, threads=threads
-        )
+        tasks = shares(len(members), len(chosen) * _WORK_TO_READ, threads)
+        each(lambda task: sweeps.add_rows(terms, self._rows, out, *task), tasks, threads)
 
     def release(self, chosen: Indices) -> None:
         """Let these rows be the first to go: their members have reached a bound."""

@@ -1,5 +1,6 @@
 """A table made ready for one similarity, in one precision: the source of every value of K."""
 
+import math
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
@@ -23,7 +24,7 @@ from nearwood.algorithms.svm.similarity import (
 )
 from nearwood.algorithms.svm.sweeps import BLOCK, Scratch, Terms
 from nearwood.runtime.buffers import aligned_empty, round_up
-from nearwood.runtime.threads import blocks, each
+from nearwood.runtime.threads import each
 
 Indices = NDArray[np.int64]
 
@@ -41,10 +42,22 @@ def as_worked_on(X: Matrix) -> Matrix:
     return X
 
 
-def task_rows(n_rows: int, work_per_row: float, threads: int) -> int:
-    """Rows for each task: a few tasks a thread, each worth sending and none deaf to Ctrl-C."""
-    rows = min(max(n_rows / (4 * threads), _LEAST_TASK / work_per_row), _MOST_TASK / work_per_row)
-    return round_up(int(rows) + 1, PANEL)
+def shares(
+    n_rows: int, work_per_row: float, threads: int, most: float = math.inf
+) -> list[tuple[int, int]]:
+    """(start, stop) of each task, in whole panels and of about `most` rows at most.
+
+    Tasks shrink towards the end, so that few are sent and yet the threads finish together. None is
+    too small to be worth sending, or so long as to keep Ctrl-C waiting.
+    """
+    least, most = _LEAST_TASK / work_per_row, min(most, _MOST_TASK / work_per_row)
+    start, tasks = 0, []
+    while start < n_rows:
+        share = (n_rows - start) / (threads + 1) if threads > 1 else n_rows
+        stop = min(start + round_up(int(min(max(share, least), most)) + 1, PANEL), n_rows)
+        tasks.append((start, stop))
+        start = stop
+    return tasks
 
 
 class Space:
@@ -125,7 +138,17 @@ class Space:
             sizes = (norms + abs(coef0)) ** degree if form == POWER else abs(self.diagonal)
             return unit * sizes.mean() * sizes
 
-    def make_room(self, others: Points) -> tuple[Packing, Scratch]:
+    def zero_patterns(self) -> NDArray[np.uint64]:
+        """A number for each dense point, by which those with the same zeros sort together."""
+        if self.layout is not sweeps.DENSE or self.formula.form == DIFFERENCES:
+            return np.zeros(len(self.X), np.uint64)
+        width = self.points.width
+        rows = self.points.values[: len(self.X) * width].reshape(-1, width)
+        return (
+            np.packbits(rows[:, np.arange(64) * width // 64] != 0, axis=1).copy().view(">u8")[:, 0]
+        )
+
+    def _make_room(self, others: Points) -> tuple[Packing, Scratch]:
         """What one thread needs to sweep over `others`."""
         depth, lines = others.width, np.zeros(0, np.int32)
         if self.layout is sweeps.SPARSE:
@@ -138,16 +161,26 @@ class Space:
         return packing, Scratch(room[BLOCK * PANEL :], room[: BLOCK * PANEL], _BLOCK_PLACES)
 
     def write_rows(
-        self, chosen: Indices, places: Indices, members: Indices, out: NDArray[Any], threads: int
+        self,
+        chosen: Indices,
+        places: Indices,
+        members: Indices,
+        out: NDArray[Any],
+        threads: int,
+        source: Points | None = None,
     ) -> None:
-        """Write K(chosen[i], members) from out[places[i]] on, rounded up to whole panels."""
-        self._sweep(self.layout.write_rows, self.points, chosen, places, members, out, threads)
+        """Write K(chosen[i], members) from out[places[i]] on, rounded up to whole panels.
 
-    def matrix(self, others: Points, chosen: Indices, members: Indices, threads: int) -> Any:
-        """K(others[chosen], members), with its columns rounded up to whole panels."""
+        The chosen points are those of `source`, if there is one.
+        """
+        arguments = source or self.points, chosen, places, self.points, members, out
+        self.sweep(self.layout.write_rows, *arguments, len(chosen) * self.work, threads)
+
+    def matrix(self, source: Points, chosen: Indices, members: Indices, threads: int) -> Any:
+        """K(source[chosen], members), with its columns rounded up to whole panels."""
         K = aligned_empty((len(chosen), round_up(len(members), PANEL)), self.dtype)
         places = np.arange(len(chosen)) * K.shape[1]
-        self._sweep(self.layout.write_rows, others, chosen, places, members, K.ravel(), threads)
+        self.write_rows(chosen, places, members, K.ravel(), threads, source)
         return K
 
     def add_sum(
@@ -160,26 +193,27 @@ class Space:
     ) -> None:
         """Add weights @ K(chosen, members) to `out`, whose length is whole panels."""
         terms = sweeps.one_sum(np.arange(len(chosen)), weights, self.dtype)
-        sums = out.reshape(-1, 1, PANEL)
-        self._sweep(self.layout.add_sums, self.points, chosen, terms, members, sums, threads)
+        arguments = self.points, chosen, terms, self.points, members, out.reshape(-1, 1, PANEL)
+        self.sweep(self.layout.add_sums, *arguments, len(chosen) * self.work, threads)
 
-    def _sweep(
+    def sweep(
         self,
-        sweep: Callable[..., None],
-        others: Points,
+        function: Callable[..., None],
+        points: Points,
         chosen: Indices,
         plan: Indices | Terms,
+        others: Points,
         members: Indices,
         out: NDArray[Any],
+        work_per_member: float,
         threads: int,
     ) -> None:
-        if len(chosen) == 0:
-            return
-        arguments = self.formula, others, chosen, plan, self.points, members, out
-        rows = task_rows(len(members), len(chosen) * self.work, threads)
-        each(
-            lambda block, room: sweep(*arguments, *room, *block),
-            blocks(len(members), rows),
-            threads,
-            lambda: self.make_room(self.points),
-        )
+        """Run one of the layout's sweeps over all the members."""
+        if len(chosen):
+            arguments = self.formula, points, chosen, plan, others, members, out
+            each(
+                lambda block, room: function(*arguments, *room, *block),
+                shares(len(members), work_per_member, threads),
+                threads,
+                lambda: self._make_room(others),
+            )
