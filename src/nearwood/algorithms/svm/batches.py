@@ -58,6 +58,5 @@ def join(problems: list[Problem]) -> tuple[Problem, Groups]:
             pieces += group, [_FILLING[: -size % PANEL]] * 5
             groups.append((start, start + size))
             start += round_up(size, PANEL)
-    return Problem(
-        *map(np.concatenate, zip(*pieces, strict=True)), problems[0].epsilon, start
-    ), groups
+    members, target, beta, low, high = map(np.concatenate, zip(*pieces, strict=True))
+    return Problem(members, target, beta, low, high, problems[0].epsilon, start), groups

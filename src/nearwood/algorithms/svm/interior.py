@@ -95,7 +95,7 @@ def solve(problem: Problem, G: Floats, tolerance: float) -> Estimate | None:
         )
         error = max(abs(settled - alpha).sum(), abs(excess / sizes).max()) / alpha.sum()
         if error < least:
-            beta = np.bincount(owners, signs * np.minimum(settled, room), size)
+            beta = np.bincount(owners, signs * np.minimum(settled, room), size).astype(float)
             best, least = Estimate(beta, z[:rank], z[rank:].tolist(), step), error
         if not error > _AIM or (best and step > best.steps + 3):
             break

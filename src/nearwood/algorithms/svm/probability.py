@@ -33,9 +33,9 @@ def fit_sigmoids(own: Floats, codes: NDArray[np.int32], weights: Floats) -> Floa
     # Each class counts as if it had one more row of each kind, which keeps A finite.
     sure = ((totals + 1) / (totals + 2))[codes, None]
     targets = np.where(np.arange(n_classes - 1) >= codes[:, None], sure, 1 - sure)
-    rows = pair_numbers(n_classes)[codes], own, targets, np.repeat(weights, n_classes - 1)
+    pairs, weights = pair_numbers(n_classes)[codes].ravel(), np.repeat(weights, n_classes - 1)
     priors = np.log((seconds + 1) / (firsts + 1))
-    A, B = _newton(*(part.ravel() for part in rows), priors)
+    A, B = _newton(pairs, own.ravel(), targets.ravel(), weights, priors)
     A, B = np.minimum(A, _FLATTEST), np.where(A < _FLATTEST, B, priors)
     lacking = (firsts == 0) | (seconds == 0)
     return np.where(lacking, [0 * A, _CERTAIN * np.sign(seconds - firsts)], [A, B]).T.copy()

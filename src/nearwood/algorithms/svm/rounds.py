@@ -123,7 +123,7 @@ class Rounds:
     def _shrink(self, dual: Dual, chosen: Indices, tolerance: float) -> int:
         """Solve for the chosen members alone, tell the others, and count those that moved."""
         members, residual, beta, low, high, noise, epsilon, split = dual
-        fields = (field[chosen] for field in (beta, low, high, noise))
+        fields = beta[chosen], low[chosen], high[chosen], noise[chosen]
         split = int(np.searchsorted(chosen, split)) or len(chosen)
         part = Dual(members[chosen], padded(residual[chosen]), *fields, epsilon, split)
         self.descend(part, tolerance)

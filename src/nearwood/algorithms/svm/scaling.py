@@ -39,9 +39,8 @@ def _moments(X: Dense, threads: int) -> tuple[NDArray[np.float64], float]:
         return sums
 
     block_rows = max(64, _BLOCK_VALUES // width)
-    shift, square = sum(
-        run_in_blocks(add_block, n_rows=n_rows, block_rows=block_rows, threads=threads)
-    ) / np.float64(n_rows)
+    sums = run_in_blocks(add_block, n_rows=n_rows, block_rows=block_rows, threads=threads)
+    shift, square = sum(sums[1:], sums[0]) / n_rows
     means = origin + shift
     between = means - means.sum() / width
     return means, float((square - shift * shift + between * between).sum() / width)
@@ -69,7 +68,7 @@ def _add_moments(
         store_first(sums, width + k, width - k, squares)
 
 
-def choose_centre(X: Dense, means: NDArray[np.float64]) -> NDArray[np.float64]:
+def choose_centre(X: Any, means: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each column's mean or, in a wide table, any value that fills a quarter of the column: zeros
     cost nothing in a product.
     """

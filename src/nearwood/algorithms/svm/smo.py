@@ -45,6 +45,7 @@ BATCH = 16
 N_VECTORS = 6
 _SCAN_BYTES = 2 * REGISTER_BYTES
 _LEAST_CURVATURE = 1e-12
+_ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 _LEAST_SHARE = 0.8  # Of the whole gap, among the admitted, before others are admitted.
 _TINY = 1 << 20  # Multiply-adds for all of K, under which nobody needs to wait.
 
@@ -180,7 +181,7 @@ def _iterate(
 ) -> int:
     """Each turn takes a step, or admits members, or computes a row that the next step lacks."""
     width, split = slots.width, slots.split
-    zero = used = steps = np.int64(0)  # A literal 0 is another type: it would compile twice.
+    zero = used = steps = _ZERO
     row_i = row_j = vectors.half_diagonal
     step, review_at = 0.0, np.inf
     while True:
@@ -279,7 +280,7 @@ def _best_partner(
 @inlined
 def _last_best(values: Lanes, places: Lanes) -> int:
     """Ties go to the last slot, whatever the number of lanes, as they do in LIBSVM."""
-    return np.int64(lane_max(where(values == lane_max(values), places, 0)))
+    return _ZERO + lane_max(where(values == lane_max(values), places, 0))
 
 
 @inlined
@@ -290,7 +291,7 @@ def _review(
 
     Return the gap at which to review again, which is under `goal` if that is met, and the count.
     """
-    start = count = np.int64(0)
+    start = count = _ZERO
     stop, width = slots.split, slots.width
     top, bottom = _extremes(vectors, start, stop)
     if stop < width:

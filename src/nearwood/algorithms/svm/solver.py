@@ -77,7 +77,7 @@ class Solver:
         space, size, most = self._space, len(beta), self._most_steps(problem)
         linear = interior.is_linear(space)
         patience = interior.cost_in_steps(size, space.points.width if linear else 100)
-        newton_is_left = np.isfinite(problem.high - problem.low).all()
+        newton_is_left = bool(np.isfinite(problem.high - problem.low).all())
         newton_is_left &= space.similarity.kind != "sigmoid"  # Its K is no product G G'.
         while True:
             limit = min(most, patience) if newton_is_left else most

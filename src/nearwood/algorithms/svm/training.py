@@ -47,7 +47,8 @@ class Training:
         self.X, self.settings, self.threads = X, settings, threads
         self.y: Any = np.zeros(len(X)) if y is None else y
         self.sample_weights = self.weights = np.ones(len(X)) if weights is None else weights
-        self.codes, self.n_classes = np.zeros(len(X), np.int32), 1
+        self.codes: Any = np.zeros(len(X), np.int32)
+        self.n_classes = 1
         if not len(X) == len(self.y) == len(self.weights):
             raise InputError("X, y and the weights differ in length. Give one of each for a row.")
         if settings.task == "classification":

@@ -28,7 +28,8 @@ class Workspace:
     def __init__(self, cache_bytes: int, threads: int) -> None:
         self._cache_bytes, self.threads = cache_bytes, threads
         self._buffers: dict[str, NDArray[Any]] = {}
-        self._packing = Packing(*np.empty((2, PANEL), np.int64), np.zeros(0, np.int32))
+        members, offsets = np.empty((2, PANEL), np.int64)
+        self._packing = Packing(members, offsets, np.zeros(0, np.int32))
 
     def improve(
         self,
