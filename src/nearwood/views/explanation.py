@@ -46,7 +46,7 @@ def explain(model: Any, data: Any = None, y: Any = None, *, row: int | None = No
     ['petal_length', 'petal_width']
     >>> why = nearwood.explain(model, nearwood.datasets.IRIS_PATH, row=70)
     >>> why.prediction, why.rival, why.sums[0].parts[0].name
-    ('Virginica', 'Versicolor', 'petal_width')
+    ('Virginica', 'Versicolour', 'petal_width')
     """
     if row is None:
         from nearwood.workflow.explain.whole import importances

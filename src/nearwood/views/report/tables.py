@@ -34,7 +34,9 @@ def column_table(pipeline: Pipeline) -> dict[str, Any]:
     if len(columns) > _MOST_COLUMNS:
         columns.sort(key=lambda column: column.is_used)
     shown = [(column, _treatment(column, pipeline.features)) for column in columns[:_MOST_COLUMNS]]
-    return {"rows": shown, "n_more": len(columns) - len(shown)}
+    n_used = sum(column.is_used for column in columns)
+    counts = {"n_used": n_used, "n_unused": len(columns) - n_used}
+    return {"rows": shown, "n_more": len(columns) - len(shown), **counts}
 
 
 def _treatment(column: Column, features: Features) -> str:
@@ -57,7 +59,7 @@ def _treatment(column: Column, features: Features) -> str:
     if not column.n_missing:
         return done
     filled = "flagged" if column.kind == "category" else "filled with the mean, and flagged"
-    return f"{done}; gaps {filled if is_scaled else 'left as gaps'}"
+    return f"{done}; gaps {filled if is_scaled else 'need no filling'}"
 
 
 def confusion_table(findings: Findings) -> dict[str, Any]:

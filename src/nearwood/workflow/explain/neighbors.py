@@ -16,15 +16,12 @@ from nearwood.workflow.explain.subject import Query, Subject
 
 def reasons(subject: Subject, query: Query) -> Reasons:
     """The nearest row first."""
-    model, classes, X = subject.record, subject.classes, query.inputs.X
-    if subject.radius is None:
-        found = model.kneighbors(X)
-    else:
-        found = model.radius_neighbors(X, subject.radius)
+    model, classes = subject.record, subject.classes
+    found, weighting = subject.voters(query)
     rows, distances = found.rows.ravel(), found.distances.ravel()
     if not len(rows):
         raise InputError("No training row lies within the radius of this one. Raise `radius`.")
-    weights, targets = model.vote_weights(found).ravel(), model.targets[rows]
+    weights, targets = model.vote_weights(found, weighting).ravel(), model.targets[rows]
     parts = []
     for i in np.argsort(distances, kind="stable"):
         share, row = float(weights[i] / weights.sum()), int(rows[i])

@@ -30,6 +30,7 @@ from nearwood.workflow.preparation import fit_features, tokenise_all
 from nearwood.workflow.text import tokenise
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 1000, 400_000  # Fitted, over all the folds.
+_CELLS_A_PART, _MOST_PARTS = 40_000, 3
 _CELLS_A_CHARACTER = 3
 _CELLS_A_SEARCH = 100  # What comparing a row with the training rows costs.
 
@@ -91,7 +92,10 @@ def rehearse(sample: Assignment, comparison: Comparison, threads: int) -> Rehear
             break
         if classes and np.ptp(sample.y[rows]) == 0:
             continue
-        fitted = fit_understudy(sample[rows], chosen.candidate, threads, chosen.sharpness)
+        # Of a forest that is dear to grow, some of the trees will do.
+        n_parts = min(1 + len(rows) * sample.data.X.shape[1] // _CELLS_A_PART, _MOST_PARTS)
+        candidate = family_named(chosen.family).parts(chosen.candidate, n_parts)[0]
+        fitted = fit_understudy(sample[rows], candidate, threads, chosen.sharpness)
         cost = row_cost(sample.data, chosen.family, fitted.features)
         probes.append(Probe(fitted.answer, sample.data[held], cost))
         n_fitted += len(rows)

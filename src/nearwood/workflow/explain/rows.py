@@ -90,7 +90,7 @@ def _of_estimator(subject: Fitted, X: Any, row: int, y: Any) -> Explanation:
         raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,}. Give one each.")
     one = getattr(X, "iloc", X)[row : row + 1]
     answers = subject.answer(one)
-    query = Query(subject.inputs(one), subject.cells(dense_row(subject.matrix(one))), answers)
+    query = Query(subject.inputs(one), subject.cells(dense_row(subject.matrix(one))), answers, one)
     return _explain(subject, query, row, None, None if y is None else str(np.ravel(y)[row]))
 
 

@@ -49,6 +49,7 @@ class Query(NamedTuple):
     inputs: Inputs
     cells: dict[str, str]
     answers: Answers
+    given: Any = None  # As an estimator takes it.
 
     @property
     def code(self) -> int:
@@ -70,7 +71,6 @@ class Subject(ABC):
     target: str
     classes: tuple[str, ...]
     readout = Readout()
-    radius: float | None = None  # Within which rows vote, if not the nearest k do.
 
     @property
     def family(self) -> str:
@@ -85,6 +85,10 @@ class Subject(ABC):
     @abstractmethod
     def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
         """A training row that the record keeps, in the user's units."""
+
+    def voters(self, query: Query) -> tuple[Any, Any]:
+        """For a model of neighbours: those that vote, and how their distances weigh."""
+        return self.record.kneighbors(query.inputs.X), self.record.weighting
 
     def word_finder(self, query: Query, column: str) -> Callable[[str], list[str]]:
         """For a term of one of the query's texts, the words that share its part equally."""
@@ -164,7 +168,6 @@ class Fitted(Subject):
     def __init__(self, estimator: Any) -> None:
         self.estimator, self.record = estimator, estimator._fitted
         self.label, self.target = type(estimator).__name__, "y"
-        self.radius = estimator.radius if self.label.startswith("Radius") else None
         self.labels = getattr(estimator, "classes_", np.empty(0))
         if not hasattr(estimator, "predict"):
             raise InputError(
@@ -196,6 +199,9 @@ class Fitted(Subject):
     def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
         shown = np.flatnonzero(row) if len(row) > 100 else range(len(row))
         return {self.features[j].name: cell_text(self.features[j], row[j]) for j in shown}
+
+    def voters(self, query: Query) -> tuple[Any, Any]:
+        return self.estimator._voters(query.given), self.estimator._weighting
 
     def matrix(self, X: Any) -> Matrix:
         """Rows that the estimator has accepted, as numbers and category codes."""

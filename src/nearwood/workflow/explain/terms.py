@@ -1,16 +1,17 @@
 """The terms that go with each answer: common in the texts that get it, and rare in the others."""
 
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from nearwood.workflow.spellings.words import tidy
+from nearwood.workflow.spellings.words import fold
 from nearwood.workflow.text import Analyzer, tokenise
 
 _MOST_CHARACTERS, _MOST_TEXTS, _MOST_ANSWERS, _MOST_TERMS = 300_000, 4, 12, 8
+_LEAST_SURPLUS = 1.5  # In standard deviations of a count.
 _LONGEST_WORD = 12  # On average; more shows a script that is written without spaces.
 
 
@@ -39,7 +40,7 @@ def run_finder(text: str) -> Callable[[str], list[str]]:
     >>> run_finder("Call me NOW")("e no")
     ['me', 'now', 'now']
     """
-    words = tidy(pl.Series([text])).str.to_lowercase().item().split()
+    words = fold(text).split()
     if readable_analyzer(np.array([text], object)) == "characters":
         words = []
     spaced = f" {' '.join(words)} "
@@ -65,9 +66,34 @@ def _of_text(
         expected = everywhere * sizes[code] / len(codes)
         surplus = (here - expected) / np.sqrt(expected + 1)
         best = np.argsort(-surplus, kind="stable")[: 10 * _MOST_TERMS]
-        terms = tokens.terms.gather(best[(surplus[best] > 0) & (here[best] > 1)]).to_list()
-        if tokens.analyzer == "characters":  # Runs overlap, so that a word brings all its pieces.
-            terms = [t for t in terms if not any(t in other for other in terms if other != t)]
+        terms = tokens.terms.gather(best[surplus[best] > _LEAST_SURPLUS]).to_list()
+        if tokens.analyzer == "characters":
+            terms = _joined(terms, fold(" ".join(texts[::step])))
         if terms:
             found[classes[code]] = terms[:_MOST_TERMS]
     return found
+
+
+def _joined(runs: list[str], corpus: str) -> list[str]:
+    """A telling word brings all its runs of characters, which overlap: put them together again."""
+    pieces: list[str] = []
+    for run in runs:
+        for place, piece in enumerate(pieces):
+            if longer := next((text for text in _unions(piece, run) if text in corpus), None):
+                pieces[place] = longer
+                break
+        else:
+            pieces.append(run)
+    whole = [p.strip() for p in pieces if not any(p in other for other in pieces if other != p)]
+    # A piece that starts with a vowel mark has lost the letter that carries it.
+    return [piece for piece in whole if piece and unicodedata.category(piece[0]) != "Mn"]
+
+
+def _unions(piece: str, run: str) -> Iterator[str]:
+    if run in piece or piece in run:
+        yield max(piece, run, key=len)
+    for shared in range(len(run) - 1, 1, -1):
+        if piece.endswith(run[:shared]):
+            yield piece + run[shared:]
+        if piece.startswith(run[-shared:]):
+            yield run[:-shared] + piece
