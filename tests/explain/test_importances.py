@@ -56,7 +56,7 @@ def test_each_of_the_users_columns_has_one_figure_saved_in_the_model(
     nearwood.save(model, tmp_path / "shop.nw")
     found = nearwood.explain(nearwood.load(tmp_path / "shop.nw"))
     assert set(losses(found)) == {"size", "colour", "noise", "wrapped"}
-    assert found.leaders(2) == ["size", "colour"]
+    assert [*losses(found)][:2] == ["size", "colour"]
     assert found.to_dict() == model.summary["importances"]
 
 
