@@ -106,3 +106,4 @@ def test_mistaken_images_are_shown_and_regions_are_ranked(train, report):
     assert texts(page, "#importance tbody th")[0].endswith("(top right)")
     widths = page.eval_on_selector_all("#mistakes img", "all => all.map(i => i.naturalWidth)")
     assert len(widths) >= 3 and min(widths) > 0
+    assert {"0.png", "1.png", "2.png"} <= {Path(text).name for text in texts(page, "#mistakes td")}

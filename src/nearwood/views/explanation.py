@@ -14,7 +14,7 @@ from nearwood.workflow.guesses import counted, listed, quoted
 from nearwood.workflow.remarks import written
 
 _MOST_PARTS, _MOST_COLUMNS, _MOST_CLASSES, _MOST_TERMS = 12, 20, 4, 6
-_BAR, _WIDEST_CELL, _WIDEST_CELLS = 12, 44, 64
+_BAR, _WIDEST_CELL, _WIDEST_CELLS, _LONGEST_TEXT = 12, 44, 64, 300
 _LARGEST_LOG = math.log(1e6)  # Of a factor that is written out.
 
 Row = Sequence[str]
@@ -110,6 +110,9 @@ def _verdict(why: Explanation) -> Iterator[str]:
     if why.interval:
         said += f" (90% interval {' to '.join(map(number_text, why.interval))})"
     yield f"{said}." if why.actual is None else f"{said}. In fact it is {listed([why.actual])}."
+    if len(why.cells) == 1:  # A text or an image, which no table shows.
+        ((name, cell),) = why.cells.items()
+        yield f"{listed([name])}: {cell[:_LONGEST_TEXT]}{'...' * (len(cell) > _LONGEST_TEXT)}"
     if why.probabilities:
         likeliest = [pair for pair in why.probabilities.items() if pair[1]][:_MOST_CLASSES]
         yield f"Probabilities: {', '.join(f'{quoted(c)} {p:.3f}' for c, p in likeliest)}."
@@ -202,7 +205,12 @@ def _figures(reckoning: Sum) -> Callable[[float, str], str]:
         return lambda amount, sign: _factor(amount) if sign else _odds(amount)
     figures = reckoning.start, reckoning.total, *(part.amount for part in reckoning.parts)
     like = 1.0 if reckoning.quantity.startswith("probability of") else max(map(abs, figures))
-    return lambda amount, sign: (sign if amount >= 0 else "") + written(amount + 0.0, like)
+
+    def write(amount: float, sign: str) -> str:
+        size = written(abs(amount), like)
+        return ("-" if amount < 0 else sign) + size if size.strip("0.") else size
+
+    return write
 
 
 def _ratio(log: float) -> str:

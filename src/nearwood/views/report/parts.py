@@ -41,7 +41,7 @@ def gather(run: Run, recipe: Recipe) -> dict[str, Any]:
         "scatter": None if schema.classes else _scatter(findings),
         "importance": _importance(findings),
         "tree": _tree(run),
-        "mistakes": tables.mistake_table(findings),
+        "mistakes": tables.mistake_table(findings, recipe.file),
         "recipe": recipe,
         "arguments": shlex.join([str(recipe.model), recipe.file]),
         "version": __version__,

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from io import BytesIO
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from nearwood.workflow.features import Features
 from nearwood.workflow.findings import Findings
 from nearwood.workflow.guesses import counted, listed
 from nearwood.workflow.pipeline import Pipeline
+from nearwood.workflow.reading import read_table
 
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_CELLS, _LONGEST_TEXT = 200, 12, 4, 160
 
@@ -84,7 +86,7 @@ def confusion_table(findings: Findings) -> dict[str, Any]:
     }
 
 
-def mistake_table(findings: Findings) -> dict[str, Any]:
+def mistake_table(findings: Findings, source: str) -> dict[str, Any]:
     """The worst held-out rows, with their values in the columns that matter most."""
     schema, (mistakes, n_searched) = findings.assignment.schema, worst_mistakes(findings)
     used = {column.name: column for column in schema.columns if column.is_used}
@@ -99,7 +101,14 @@ def mistake_table(findings: Findings) -> dict[str, Any]:
         }
         for mistake in mistakes
     ]
-    return {"columns": columns, "rows": rows, "n_searched": n_searched}
+    files = {}
+    if rows and Path(source).is_dir():  # A folder has no lines to look up, so name each image.
+        table = read_table(source)
+        paths = table.cells[columns[0].name][
+            table.lines.searchsorted([m.row.lines[0] for m in mistakes])
+        ]
+        files = {row["line"]: path for row, path in zip(rows, paths, strict=True)}
+    return {"columns": columns, "rows": rows, "n_searched": n_searched, "files": files}
 
 
 def _figures(mistake: Mistake, classes: tuple[str, ...]) -> list[str]:

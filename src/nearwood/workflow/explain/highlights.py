@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.workflow.dataset import Dataset, Feature
+from nearwood.workflow.explain.naming import places_by_name
 from nearwood.workflow.explain.rehearsal import Rehearsal, affordable_rows, fit_understudy
 from nearwood.workflow.explain.shuffling import Probe, pooled
 from nearwood.workflow.explain.terms import readable_analyzer
@@ -48,31 +49,36 @@ def curves(rehearsal: Rehearsal) -> list[Curve]:
     """One for each leading column that holds numbers, dates or categories."""
     probe, leaders = rehearsal.probes[0], rehearsal.importances.leaders(_MOST_CURVES)
     X = np.vstack([each.data.X for each in rehearsal.probes])
-    columns = [feature.column for feature in probe.data.features]
-    places = [columns.index(name) for name in leaders if name in columns]
-    grids = [(j, _grid(probe.data.features[j], X[:, j])) for j in places]
-    return [_curve(probe, j, grid) for j, grid in grids if len(grid) > 1]
+    places = places_by_name([feature.column for feature in probe.data.features])
+    found = []
+    for columns in (places[name] for name in leaders if name in places):
+        values = X[:, columns[0]]
+        grid = _grid(probe.data.features[columns[0]], values)
+        if len(grid) > 1:
+            # Whole cells, so that a date's month and weekday go with its day.
+            cells = X[(values == grid[:, None]).argmax(axis=1)][:, columns]
+            found.append(_curve(probe, columns, cells))
+    return found
 
 
 def _grid(feature: Feature, values: NDArray[Any]) -> NDArray[Any]:
-    """The commonest levels; or values that occur, spread over all but the outliers."""
+    """Values that occur: the commonest levels, or numbers spread over all but the outliers."""
     values = np.sort(values[~np.isnan(values)])
-    if feature.levels:
-        return np.arange(min(len(feature.levels), _MOST_LEVELS))
-    if len(distinct := np.unique(values)) <= _MOST_POINTS:
-        return distinct
+    distinct = np.unique(values)
+    if feature.levels or len(distinct) <= _MOST_POINTS:
+        return distinct[: _MOST_LEVELS if feature.levels else None]
     shares = np.linspace(0.02, 0.98, _MOST_POINTS)
     return np.unique(values[(shares * len(values)).astype(int)])
 
 
-def _curve(probe: Probe, j: int, grid: NDArray[Any]) -> Curve:
+def _curve(probe: Probe, columns: list[int], grid: NDArray[Any]) -> Curve:
     size = int(min(max(_CURVE_CELLS / probe.cost, _FEWEST_CURVE_ROWS), _MOST_CURVE_ROWS))
     rows = np.random.default_rng(0).permutation(len(probe.data))[:size]
     batch = probe.data[np.tile(rows, len(grid))]
-    batch.X[:, j] = np.repeat(grid, len(rows))
+    batch.X[:, columns] = np.repeat(grid, len(rows), axis=0)
     predictions, shares, _ = probe.answer(batch)
     means = (predictions if shares is None else shares).reshape(len(grid), len(rows), -1).mean(1)
-    return Curve(batch.features[j], grid.astype(np.float64), means)
+    return Curve(batch.features[columns[0]], grid[:, 0].astype(np.float64), means)
 
 
 def small_tree(pipeline: Pipeline, findings: Findings, threads: int) -> SmallTree | None:

@@ -139,7 +139,7 @@ def fit_understudy(
 
 def affordable_rows(data: Dataset) -> int:
     """How many such rows can be fitted in a moment."""
-    cells = data.X.shape[1] + _characters(data) * _CELLS_A_CHARACTER
+    cells = data.X.shape[1] + _characters(data)
     return round(min(max(_MOST_CELLS / max(cells, 1), _FEWEST_ROWS), _MOST_ROWS))
 
 

@@ -21,7 +21,7 @@ from nearwood.workflow.metrics import Metric, Sums, Truth
 
 _MOST_ANSWERS, _MOST_CELLS = 40_000, 2_000_000  # Over all the shuffles.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_REPEATS = 200, 4000, 10  # For each column.
-_MOST_COLUMNS, _N_GROUPS, _GROUP_ROWS = 32, 128, 32
+_MOST_COLUMNS, _N_GROUPS, _ANSWERS_A_ROUND = 32, 128, (1500, 4000)  # Of the shortlist.
 _BATCH_CELLS = 1 << 21
 _N_BLOCKS = 20
 
@@ -104,6 +104,7 @@ def _shuffled(probe: Probe, changes: Sequence[Any], rows: Rows, donors: Rows) ->
 def _shortlist(probe: Probe, cells: dict[str, _Cells], random: np.random.Generator) -> list[str]:
     """Shuffle random groups of columns, keep those that move the answers most, and repeat."""
     names = list(cells)
+    n_answers = int(np.clip(_MOST_CELLS / probe.cost, *_ANSWERS_A_ROUND))
     while len(names) > _MOST_COLUMNS:
         order = random.permutation(len(names))
         groups = np.array_split(order, min(len(names), _N_GROUPS))
@@ -114,7 +115,7 @@ def _shortlist(probe: Probe, cells: dict[str, _Cells], random: np.random.Generat
             )
             for group in groups
         ]
-        drawn = _draw(len(probe.data), _GROUP_ROWS * _N_GROUPS // len(groups), random)
+        drawn = _draw(len(probe.data), n_answers // len(groups), random)
         plain, *others = _shuffled(probe, [_Cells(), *changes], *drawn)
         moves = np.array([_movement(plain, other) for other in others])
         kept = [groups[best] for best in np.argsort(-moves, kind="stable")[:_MOST_COLUMNS]]
