@@ -78,7 +78,7 @@ class Decider:
         others, n_rows, n_problems = space.place(part), len(part), len(self._intercepts)
         if not np.isfinite(others.norms).all():
             require_finite(X)
-        members, few = np.arange(n_rows), n_rows <= _FEW_ROWS and space.layout is sweeps.DENSE
+        members, few = np.arange(n_rows), len(X) <= _FEW_ROWS and space.layout is sweeps.DENSE
         if few or space.layout is sweeps.PRECOMPUTED:
             values = np.empty((n_rows, n_problems, 1))
             values[:] = self._intercepts
