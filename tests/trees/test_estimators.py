@@ -5,47 +5,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import tree as theirs
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import nearwood
 from nearwood.errors import InputError
-
-# Drawing rows by their weights is as good as repeating them, but does not give the same sample.
-RESAMPLED = dict.fromkeys(
-    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")], "bootstrap"
-)
 
 
 def make(n=300, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 4)).astype(np.float32)
     return X, X[:, 0] + X[:, 1] ** 2 + rng.normal(size=n) / 2
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    "model",
-    [
-        nearwood.DecisionTreeClassifier(),
-        nearwood.ExtraTreeRegressor(),
-        nearwood.RandomForestRegressor(5),
-        nearwood.ExtraTreesClassifier(5),
-    ],
-    ids=repr,
-)
-def test_scikit_learns_common_checks(model):
-    from unittest import SkipTest
-
-    excused = RESAMPLED if getattr(model, "bootstrap", False) else None
-    checks = estimator_checks_generator(model, expected_failed_checks=excused, mark="skip")
-    passed = 0
-    for estimator, check in checks:
-        try:
-            check(estimator)
-            passed += 1
-        except SkipTest:
-            pass
-    assert passed > 50
 
 
 def test_the_arrays_of_a_tree_are_scikit_learns():

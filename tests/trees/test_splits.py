@@ -83,6 +83,13 @@ def test_several_outputs(criterion):
     check(criterion, *make(criterion, 700, 1, outputs=(2,)), max_depth=1)
 
 
+def test_mostly_zero_and_few_valued_columns_beside_others():
+    for criterion in ("gini", "squared_error"):
+        X, y, w = make(criterion, 500, 1)
+        X = np.column_stack([X[:, 1].round(), np.maximum(X[:, 0] - 1.3, 0), X[:, 2], X[:, 0] > 0])
+        check(criterion, X, y, np.ceil(w), max_depth=4)
+
+
 def test_hundreds_of_classes():
     check("gini", *make("gini", 500, 1, classes=200), max_depth=2)
 

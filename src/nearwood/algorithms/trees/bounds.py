@@ -15,7 +15,7 @@ import numpy as np
 from nearwood.algorithms.trees.candidates import Rows, ints
 from nearwood.algorithms.trees.constants import FAR, LANES, Work
 from nearwood.algorithms.trees.histograms import count_bins
-from nearwood.runtime.jit import inlined
+from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     count,
     first_lanes,
@@ -85,7 +85,7 @@ def queue_ranges(work: Work, found: int, low: int, high: int, shift: int, queued
     return queued
 
 
-@inlined
+@subroutine
 def select_range(work: Work, rows: Rows, low: int, high: int) -> Rows:
     """Copy out the rows with low <= key <= high, and sum those below."""
     n = start = 0

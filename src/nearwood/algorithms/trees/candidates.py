@@ -74,9 +74,12 @@ def offer(work: Work, feature: int, low: int, high: int, missing_side: int, trus
         score_slots(work)
 
 
-@inlined
+@subroutine
 def score_slots(work: Work) -> None:
-    run(work.score, work)
+    if work.size == 2 and work.pairs_need_no_score:
+        keep_if_best(work, np.int64(0), 0.0, np.int64(work.slot_low[0]))
+    else:
+        run(work.score, work)
     work.n_slots = 0
 
 

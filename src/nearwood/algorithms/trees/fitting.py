@@ -130,7 +130,7 @@ def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArr
             tree["impurities"] *= targets.scale if criterion == "squared_error" else 1
             tree["weights"] *= weight_scale
     tree["subset_sizes"] = tree["subset_levels"] = job.n_levels[:0]
-    if work.settle_levels:
+    if job.has_levels:
         tree |= _list_subsets(work, job.n_levels, n_leaves - 1)
         tree["thresholds"][job.n_levels[tree["codes"][tree["codes"] >= 0] >> 1] > 0] = 0
     return {name: narrowed(a) for name, a in tree.items()} if n_leaves > _LARGE_TREE else tree

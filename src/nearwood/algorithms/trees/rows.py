@@ -4,6 +4,8 @@ With several outputs a row is entered once for each, in blocks of equal length. 
 grower sees only more rows in more groups, and every criterion comes out as the mean over outputs.
 """
 
+import numpy as np
+
 from nearwood.algorithms.trees.candidates import ints
 from nearwood.algorithms.trees.constants import LANES, SMALL, Work
 from nearwood.algorithms.trees.criteria import floats
@@ -12,10 +14,14 @@ from nearwood.runtime.simd import (
     count,
     first_lanes,
     gather,
+    holds,
     lane_numbers,
     lane_sum,
     load,
+    repeat_last,
+    running_sum,
     splat,
+    splat_as,
     store,
     store_packed,
     where,
@@ -99,19 +105,30 @@ def _shift_counts(work: Work, lowest: float, highest: float) -> float:
 
 @inlined
 def _sum_classes(work: Work) -> None:
-    start, n, groups = work.start, work.size, 0
+    """Counts are exact as differences of a running sum; other weights are summed class by class."""
+    start, n, groups, reached = work.start, work.size, 0, splat_as(work.weight, 0, LANES)
     for j in range(0, n, LANES):
         following = load(work.label, start + j + 1, LANES)
         following = where(first_lanes(n - j - 1, LANES), following, -1)
         is_end = (load(work.label, start + j, LANES) != following) & first_lanes(n - j, LANES)
         store_packed(work.ends, groups, lane_numbers(LANES) + (j + 1), is_end)
+        if holds(work.weight, np.int32):
+            reached = repeat_last(reached) + running_sum(load(work.weight, start + j, LANES))
+            store_packed(work.part_weight, groups, reached, is_end)
         groups += count(is_end)
-    first, node_weight = 0, 0.0
+    node_weight = 0.0
     for group in range(groups):
-        end = work.ends[group]
-        weights = where(first_lanes(end - first, LANES), load(work.weight, start + first, LANES), 0)
-        for j in range(first + LANES, end, LANES):
-            weights += where(first_lanes(end - j, LANES), load(work.weight, start + j, LANES), 0)
-        work.totals[group], first = lane_sum(weights), end
-        node_weight += work.totals[group]
+        if holds(work.weight, np.int32):
+            total = work.part_weight[group] - node_weight
+        else:
+            total = _sum_weights(work, work.ends[group - 1] if group else 0, work.ends[group])
+        work.totals[group], node_weight = total, node_weight + total
     work.groups, work.node_weight = groups, node_weight
+
+
+@inlined
+def _sum_weights(work: Work, first: int, end: int) -> float:
+    total = splat_as(work.weight, 0, LANES)
+    for j in range(first, end, LANES):
+        total += where(first_lanes(end - j, LANES), load(work.weight, work.start + j, LANES), 0)
+    return lane_sum(total)

@@ -30,6 +30,7 @@ from nearwood.algorithms.trees.histograms import count_bins, fill_histogram, sca
 from nearwood.algorithms.trees.small_nodes import list_cuts, try_cuts
 from nearwood.runtime.jit import inlined, kernel, subroutine
 from nearwood.runtime.simd import (
+    count,
     first_lanes,
     lane_numbers,
     load,
@@ -69,6 +70,9 @@ def score_cuts(work: Work) -> None:
 
 @inlined
 def _score_slot(work: Work, rows: Rows, slot: int, low: int, high: int) -> None:
+    if work.bounded and _is_mostly_lowest_value(rows, high):
+        _search_buckets(work, select_range(work, rows, low, high - 1), slot, low, high)
+        return
     shift = _choose_shift(rows.size, low, high)
     crowded = work.groups * count_bins(low, high, shift) > CELLS_PER_ROW * rows.size
     if work.sweep and (crowded or (shift and not work.bounded)):
@@ -79,6 +83,17 @@ def _score_slot(work: Work, rows: Rows, slot: int, low: int, high: int) -> None:
         fill_histogram(work, rows, low, high, 0)
         gain, cut = scan_histogram(work, rows, slot, low, high, 0)
         keep_if_best(work, slot, gain * work.slot_trust[slot], cut)
+
+
+@inlined
+def _is_mostly_lowest_value(rows: Rows, high: int) -> bool:
+    """Whether the rows that a cut could take, such as those that are not zero, are a small node."""
+    takeable = 0
+    for j in range(0, rows.size, LANES):
+        takeable += count((load(rows.keys, j, LANES) < high) & first_lanes(rows.size - j, LANES))
+        if takeable > SMALL * 2 // 3:
+            return False
+    return True
 
 
 @inlined
@@ -93,7 +108,7 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 
 @subroutine
 def _search_buckets(work: Work, all_rows: Rows, slot: int, low: int, high: int) -> None:
-    trust, farthest = work.slot_trust[slot], measure_distances(work)
+    trust = work.slot_trust[slot]
     rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
     while True:
         shift = first = np.int64(0)
@@ -107,7 +122,9 @@ def _search_buckets(work: Work, all_rows: Rows, slot: int, low: int, high: int) 
         if gain > best_gain or (gain == best_gain and 0 <= best_cut < cut):
             best_gain, best_cut = gain, cut
         if shift:
-            found = find_hopeful(work, count_bins(low, high, shift), best_gain, farthest)
+            found = find_hopeful(
+                work, count_bins(low, high, shift), best_gain, measure_distances(work)
+            )
             queued = queue_ranges(work, found, low, high, shift, queued)
         if queued == 0:
             break

@@ -5,6 +5,8 @@ nothing is sorted, and nothing branches on the data. Most nodes of a tree are sm
 only a batch or two of cuts is also quickest this way, in a node of any size.
 """
 
+import numpy as np
+
 from nearwood.algorithms.trees.candidates import (
     Rows,
     direction_of,
@@ -50,39 +52,48 @@ def list_cuts(work: Work, rows: Rows, slot: int, low: int, high: int, batches: i
 
 @subroutine
 def try_cuts(work: Work, rows: Rows, batches: int) -> tuple[float, int, int]:
-    """The best of the listed cuts, as (gain, slot, cut). Four batches run together."""
-    for spare in range(batches, batches + 3):
-        work.batch_slot[spare] = work.batch_slot[0]
-        store(work.cuts, spare * LANES, load(work.cuts, 0, LANES))
+    """The best of the listed cuts, as (gain, slot, cut)."""
+    work.batch_slot[batches] = work.batch_slot[0]  # An odd number is made up with the first.
+    store(work.cuts, batches * LANES, load(work.cuts, 0, LANES))
     best = no_best()
-    for batch in range(0, batches, 4):
-        cuts0, keys0 = _open_batch(work, rows, batch)
-        cuts1, keys1 = _open_batch(work, rows, batch + 1)
-        cuts2, keys2 = _open_batch(work, rows, batch + 2)
-        cuts3, keys3 = _open_batch(work, rows, batch + 3)
-        sums0 = sums1 = sums2 = sums3 = no_sums()
-        w0 = w1 = w2 = w3 = splat_as(rows.weight, rows.weight_below, LANES)
-        j, groups = 0, work.groups if work.grouped else 1
-        for group in range(groups):
-            a0 = a1 = a2 = a3 = splat_as(rows.amount, rows.below[group], LANES)
-            while j < rows.ends[group]:
-                m0, m1 = cuts0 > keys0[j], cuts1 > keys1[j]
-                m2, m3 = cuts2 > keys2[j], cuts3 > keys3[j]
-                a0, a1, a2, a3 = _add_where((m0, m1, m2, m3), (a0, a1, a2, a3), rows.amount[j])
-                if work.regression:
-                    w0, w1, w2, w3 = _add_where((m0, m1, m2, m3), (w0, w1, w2, w3), rows.weight[j])
-                j += 1
-            total, is_last = work.totals[group], group == groups - 1
-            sums0 = add_group(work, sums0, floats(a0), total, is_last)
-            sums1 = add_group(work, sums1, floats(a1), total, is_last)
-            sums2 = add_group(work, sums2, floats(a2), total, is_last)
-            sums3 = add_group(work, sums3, floats(a3), total, is_last)
-        best = keep_better(best, _close_batch(work, batch, sums0, w0), ints(batch))
-        best = keep_better(best, _close_batch(work, batch + 1, sums1, w1), ints(batch + 1))
-        best = keep_better(best, _close_batch(work, batch + 2, sums2, w2), ints(batch + 2))
-        best = keep_better(best, _close_batch(work, batch + 3, sums3, w3), ints(batch + 3))
+    for batch in range(0, batches - 2, 4):
+        best = _try_together(work, rows, batch, best, np.bool_(True))
+    if (batches - 1) & 3 < 2:
+        best = _try_together(work, rows, (batches - 1) & -4, best, np.bool_(False))
     gain, batch = winner(best)
     return gain, work.batch_slot[batch], _highest_cut(work, gain, batch, batches)
+
+
+@inlined
+def _try_together(work: Work, rows: Rows, batch: int, best: tuple, all_four: bool) -> tuple:
+    """Four batches hide each other's latency. Of two, the compiler drops the others' work."""
+    cuts0, keys0 = _open_batch(work, rows, batch)
+    cuts1, keys1 = _open_batch(work, rows, batch + 1)
+    cuts2, keys2 = _open_batch(work, rows, batch + 2)
+    cuts3, keys3 = _open_batch(work, rows, batch + 3)
+    sums0 = sums1 = sums2 = sums3 = no_sums()
+    w0 = w1 = w2 = w3 = splat_as(rows.weight, rows.weight_below, LANES)
+    j, groups = 0, work.groups if work.grouped else 1
+    for group in range(groups):
+        a0 = a1 = a2 = a3 = splat_as(rows.amount, rows.below[group], LANES)
+        while j < rows.ends[group]:
+            m0, m1 = cuts0 > keys0[j], cuts1 > keys1[j]
+            m2, m3 = cuts2 > keys2[j], cuts3 > keys3[j]
+            a0, a1, a2, a3 = _add_where((m0, m1, m2, m3), (a0, a1, a2, a3), rows.amount[j])
+            if work.regression:
+                w0, w1, w2, w3 = _add_where((m0, m1, m2, m3), (w0, w1, w2, w3), rows.weight[j])
+            j += 1
+        total, is_last = work.totals[group], group == groups - 1
+        sums0 = add_group(work, sums0, floats(a0), total, is_last)
+        sums1 = add_group(work, sums1, floats(a1), total, is_last)
+        sums2 = add_group(work, sums2, floats(a2), total, is_last)
+        sums3 = add_group(work, sums3, floats(a3), total, is_last)
+    best = keep_better(best, _close_batch(work, batch, sums0, w0), ints(batch))
+    best = keep_better(best, _close_batch(work, batch + 1, sums1, w1), ints(batch + 1))
+    if all_four:
+        best = keep_better(best, _close_batch(work, batch + 2, sums2, w2), ints(batch + 2))
+        best = keep_better(best, _close_batch(work, batch + 3, sums3, w3), ints(batch + 3))
+    return best
 
 
 @inlined

@@ -68,11 +68,15 @@ class Job:
     def n_entries(self) -> int:
         return len(self.table.X) * self.targets.n_outputs
 
+    @cached_property
+    def has_levels(self) -> bool:
+        return bool(self.n_levels.any())
+
     @property
     def is_sparse(self) -> bool:
         return isinstance(self.table.X, SparseRows)
 
-    @property
+    @cached_property
     def is_monotonic(self) -> bool:
         return any(self.settings.monotonic or ())
 
@@ -94,7 +98,7 @@ class Job:
             return 0
         return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
 
-    @property
+    @cached_property
     def sweeps(self) -> bool:
         """Whether some node may need its rows in order."""
         if self.is_sparse or self.settings.criterion == "absolute_error":
@@ -127,7 +131,7 @@ def plan_workspace(job: Job) -> Struct:
 
 
 def _link_stages(work: Struct, job: Job) -> None:
-    X, criterion, has_levels = job.table.X, job.settings.criterion, bool(job.n_levels.any())
+    X, criterion, has_levels = job.table.X, job.settings.criterion, job.has_levels
     regression, absolute = job.settings.is_regression, criterion == "absolute_error"
     random, sparse = job.settings.splitter == "random", job.is_sparse
     double = isinstance(X, SparseRows) or X.itemsize == 8
@@ -197,6 +201,8 @@ def _limits(job: Job) -> dict[str, Any]:
     settings, (n_rows, n_features) = job.settings, job.table.X.shape
     n_outputs, absolute = job.targets.n_outputs, settings.criterion == "absolute_error"
     in_leaf, in_split = settings.count_least_rows(n_rows)
+    needs_gain = settings.max_leaf_nodes or settings.min_impurity_decrease
+    needs_gain = needs_gain or settings.min_weight_fraction_leaf
     one_a_lane = settings.splitter == "random" and not absolute
     return {
         "max_features": min(settings.count_features(n_features), n_features),
@@ -208,6 +214,9 @@ def _limits(job: Job) -> dict[str, Any]:
         "least_gain_share": _least_gain_share(settings, job.targets),
         "shifts_targets": settings.criterion != "poisson",
         "pairs_are_easy": not job.is_monotonic,  # Any feature that parts two rows is the best.
+        "pairs_need_no_score": not (
+            needs_gain or job.is_monotonic or settings.criterion == "poisson"
+        ),
         "sweeps_sparse": not absolute,
         "small_slots": LANES if one_a_lane else SLOTS,
         "large_slots": 1 if job.is_sparse or absolute else LANES,
