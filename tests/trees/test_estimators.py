@@ -131,3 +131,10 @@ def test_six_rows_in_thousands_can_form_a_class():
     X, y = np.arange(5000.0)[:, None], np.arange(5000) // 6 == 417
     found = nearwood.RandomForestClassifier(30, random_state=0).fit(X, y).predict(X)
     assert found[2503:2507].all() and not found[:2500].any() and not found[2510:].any()
+
+
+def test_a_refused_fit_leaves_the_tree_as_it_was():
+    tree = nearwood.DecisionTreeClassifier().fit([[0], [1]], ["a", "b"])
+    with pytest.raises(InputError, match="infinity"):
+        tree.fit([[0, 0], [1, np.inf]], ["x", "y"])
+    assert tree.predict([[1]]) == ["b"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.algorithms.trees.constants import FAR, LANES, NO_SPLIT, Work
+from nearwood.algorithms.trees.constants import FAR, LANES, NO_SPLIT, Word, Work
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
@@ -102,7 +102,7 @@ def _narrow_to_large_leaves(work: Work, keys: Memory, low: int, high: int) -> tu
 
 
 @inlined
-def keep_if_best(work: Work, slot: int, gain: float, cut: int) -> None:
+def keep_if_best(work: Work, slot: Word, gain: float, cut: Word) -> None:
     """Remember a cut that beats all so far. Among equals, the feature drawn first wins."""
     if gain > work.best_gain:
         work.best_gain, work.best_cut, work.best_trust = gain, cut, work.slot_trust[slot]
@@ -131,7 +131,7 @@ def keep_better(best: tuple[Lanes, Lanes], gain: Lanes, label: Lanes) -> tuple[L
 
 
 @inlined
-def winner(best: tuple[Lanes, Lanes]) -> tuple[float, int]:
+def winner(best: tuple[Lanes, Lanes]) -> tuple[float, Word]:
     """The highest gain in any lane, and the lowest label that has it."""
     top = lane_max(best[0])
     return top, np.int64(lane_min(where(best[0] == top, best[1], FAR)))

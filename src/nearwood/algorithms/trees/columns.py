@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearwood.algorithms.trees.candidates import ints
-from nearwood.algorithms.trees.constants import FAR, LANES, Work
+from nearwood.algorithms.trees.constants import FAR, LANES, Word, Work
 from nearwood.algorithms.trees.criteria import floats
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
@@ -84,7 +84,7 @@ def fetch_all_keys(work: Work) -> None:
 
 
 @inlined
-def copy_keys(work: Work, feature: int, keys: Memory) -> tuple[int, int]:
+def copy_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
     """Like `fetch_keys`, after `fetch_all_keys`."""
     width = work.cell_bytes
     cells = at(work.turned, feature * work.stride * width)
@@ -99,7 +99,7 @@ def copy_keys(work: Work, feature: int, keys: Memory) -> tuple[int, int]:
 
 
 @inlined
-def fetch_keys(work: Work, feature: int, keys: Memory) -> tuple[int, int]:
+def fetch_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
     """Fill `keys` with the located rows' ranks, and return the lowest and the highest."""
     column, low, high, mask = _first_cell(work, feature), ints(FAR), ints(0), work.rank_mask
     for j in range(0, work.size, LANES):

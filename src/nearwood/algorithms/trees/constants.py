@@ -5,6 +5,8 @@ from typing import Any
 
 #: In annotations, the Struct that `workspace.py` describes.
 Work = Any
+#: In annotations, an integer in a kernel, of whatever width.
+Word = Any
 
 LANES = 16
 SMALL = 96  # Up to this many rows, every cut is tested against every row.

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense
 from nearwood.algorithms.trees.forest import Forest, narrowed, stack_fields
+from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.pruning import prune
 from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_seeds
 from nearwood.algorithms.trees.settings import CLASS_CRITERIA, VALUE_CRITERIA, Settings
 from nearwood.algorithms.trees.table import make_table
 from nearwood.algorithms.trees.targets import safe_scale, sort_targets
-from nearwood.algorithms.trees.workspace import Job, Workspace, plan_workspace
+from nearwood.algorithms.trees.workspace import Workspace, plan_workspace
 from nearwood.errors import InputError
 from nearwood.runtime.threads import check_interrupt, each
 
@@ -102,10 +103,11 @@ class _Sampler:
         elif out.dtype == np.int32:
             self._bag.count_draws(seed, out)
         else:
-            out[:] = counts = self._bag.count_draws(seed, np.empty(len(out), np.int32))
+            counts = self._bag.count_draws(seed, np.empty(len(out), np.int32)).astype(np.float64)
+            out[:] = counts
             for codes in self._y.T if self._balance else ():
                 classes = np.arange(codes.max() + 1)
-                out *= class_weights("balanced", classes, codes, counts * 1.0).take(codes)
+                out *= class_weights("balanced", classes, codes, counts)[codes]
 
 
 def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArray[Any]]:

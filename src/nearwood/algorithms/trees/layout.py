@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.trees.caps import CAP, build_cap
-from nearwood.algorithms.trees.constants import MIXED, PURE, Work
+from nearwood.algorithms.trees.constants import MIXED, PURE, Word, Work
 from nearwood.algorithms.trees.nodes import count_subtrees
 from nearwood.algorithms.trees.subsets import make_filters, subset_threshold
 from nearwood.runtime.jit import inlined, kernel
@@ -64,7 +64,7 @@ def lay_out(
         cap_survivors=np.zeros((n_trees, CAP), np.int32),
         cap_exits=np.zeros((n_trees, CAP), np.int32),
         infinity=int(np.array(np.inf, f"f{key.itemsize}").view(key)),
-        lowest=int(np.iinfo(key).min),
+        lowest=-(1 << 8 * key.itemsize - 1),
     )
     fill = model.bind(_fill, double=double)
 
@@ -120,7 +120,7 @@ def _fill(
 
 
 @inlined
-def _key_at_most(model: Work, threshold: float) -> int:
+def _key_at_most(model: Work, threshold: float) -> Word:
     rounded = np.float64(threshold) if model.double else np.float32(threshold)
     bits = rounded.view(np.int64) if model.double else np.int64(rounded.view(np.int32))
     key = (model.lowest - bits if bits < 0 else bits) - (rounded > threshold)

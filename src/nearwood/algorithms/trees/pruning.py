@@ -25,8 +25,13 @@ def prune(forest: Forest, alpha: float, threads: int = 1) -> Forest:
     def prune_one(tree: int) -> Forest:
         nodes = forest.nodes(tree)
         kept = replace(nodes, left=np.where(_price_splits(nodes)[0] <= alpha, LEAF, nodes.left))
-        kind = {"n_classes": forest.n_classes, "criterion": forest.criterion}
-        return from_nodes([kept], n_features=forest.n_features, n_levels=forest.n_levels, **kind)
+        return from_nodes(
+            [kept],
+            n_features=forest.n_features,
+            n_classes=forest.n_classes,
+            n_levels=forest.n_levels,
+            criterion=forest.criterion,
+        )
 
     pruned = join(each(prune_one, range(forest.n_trees), threads))
     return replace(pruned, seeds=forest.seeds, bag=forest.bag)

@@ -17,7 +17,7 @@ from nearwood.algorithms.trees.candidates import (
     slot_keys,
     winner,
 )
-from nearwood.algorithms.trees.constants import FAR, LANES, MAX_BINS, NO_SPLIT, SMALL, Work
+from nearwood.algorithms.trees.constants import FAR, LANES, MAX_BINS, NO_SPLIT, SMALL, Word, Work
 from nearwood.algorithms.trees.criteria import (
     add_group,
     floats,
@@ -107,7 +107,7 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 
 
 @subroutine
-def _search_buckets(work: Work, all_rows: Rows, slot: int, low: int, high: int) -> None:
+def _search_buckets(work: Work, all_rows: Rows, slot: int, low: Word, high: Word) -> None:
     trust = work.slot_trust[slot]
     rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
     while True:

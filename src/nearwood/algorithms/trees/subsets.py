@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearwood.algorithms.trees.constants import Work
+from nearwood.algorithms.trees.constants import Word, Work
 from nearwood.runtime.jit import inlined, subroutine
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def passes_filter(model: Work, threshold: int, link: int, key: int, shift: int) 
 
 
 @subroutine
-def _is_absent(model: Work, subset: int, code: int) -> int:
+def _is_absent(model: Work, subset: int, code: int) -> Word:
     first = model.subset_starts[subset]
     length = model.subset_starts[subset + 1] - first
     while length > 1:

@@ -50,7 +50,7 @@ def make_table(
         ):
             return _sparse_table(X, order)
         X = X.to_dense()
-    for j in categories:
+    for j in categories.tolist():
         _require_codes(X[:, j], j, n_levels[j])
     if ranked and not len(categories) and (small := rank_bytes(X, order, threads)):
         return _dense_table(X, transposed(small, threads), small, False, 255)

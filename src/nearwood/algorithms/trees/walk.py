@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.trees.candidates import ints
 from nearwood.algorithms.trees.caps import TILE, Block, cross_cap, make_tiles
-from nearwood.algorithms.trees.constants import LANES, Work
+from nearwood.algorithms.trees.constants import LANES, Word, Work
 from nearwood.algorithms.trees.keys import (
     as_keys,
     write_codes,
@@ -155,7 +155,7 @@ def _descend(model: Work, block: Block, n: int) -> None:
 
 
 @inlined
-def _unsigned(model: Work, word: int) -> int:
+def _unsigned(model: Work, word: int) -> Word:
     return np.uint64(word) if model.double else np.uint32(word)
 
 
@@ -166,7 +166,7 @@ def _step(model: Work, node: int, row: Memory, mask: int, shift: int) -> int:
 
 
 @inlined
-def goes_right(model: Work, threshold: int, link: int, key: int, shift: int) -> int:
+def goes_right(model: Work, threshold: int, link: int, key: int, shift: int) -> Word:
     """1 or 0."""
     right = np.int64(_unsigned(model, threshold) < _unsigned(model, key))
     return right & passes_filter(model, threshold, link, key, shift) if model.categorical else right

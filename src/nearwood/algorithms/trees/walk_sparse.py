@@ -8,7 +8,7 @@ it, and a split looks at a row's value only where the two meet.
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.trees.constants import Work
+from nearwood.algorithms.trees.constants import Word, Work
 from nearwood.algorithms.trees.subsets import code_of
 from nearwood.algorithms.trees.votes import Answers, add_leaves, begin_answers, finish_answers
 from nearwood.algorithms.trees.walk import goes_right
@@ -85,7 +85,7 @@ def _descend(model: Work, rows: tuple, stored: Memory, stack: Memory, leaf: Memo
 
 
 @inlined
-def _find_key(model: Work, rows: tuple, row: int, column: int) -> int:
+def _find_key(model: Work, rows: tuple, row: int, column: int) -> Word:
     """The key of a value that the row is known to store."""
     values, columns, starts = rows
     entry, length = starts[row], starts[row + 1] - starts[row]

@@ -1,5 +1,7 @@
 """What trees and forests share: parameters to settings, targets to codes, and predictions back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -63,12 +65,22 @@ class TreeModel(MultiOutputMixin, Estimator):
 
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep the arguments of `__init__`, given as its `locals()`."""
-        vars(self).update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[dict[str, Any]]:
+        """Yield the state before a fit, and go back to it on a refusal or Ctrl-C."""
+        before = dict(vars(self))
+        try:
+            yield before
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _settings(self, **others: Any) -> trees.Settings:
         directions = self.monotonic_cst
         return trees.Settings(
-            criterion=_SYNONYMS.get(self.criterion, self.criterion),
+            criterion=str(_SYNONYMS.get(self.criterion, self.criterion)),
             monotonic=None if directions is None else tuple(np.ravel(directions).tolist()),
             seed=draw_seed(self.random_state),
             **{name: getattr(self, name) for name in _SAME_IN_SETTINGS},
@@ -78,8 +90,6 @@ class TreeModel(MultiOutputMixin, Estimator):
     def _check_training_set(self, X: Any, y: Any, weights: Any) -> tuple[Matrix, NDArray, Any]:
         """X, the targets as the grower takes them, and each row's weight or None."""
         self._check_parameters()
-        # A fit that fails must not leave the old trees beside the new columns and classes.
-        self.__dict__.pop("_model", None)
         if issparse(y):
             raise ParameterError(
                 "A sparse multilabel-indicator for y is not supported. Pass y.toarray()."
@@ -114,7 +124,7 @@ class Classifying(ClassifierMixin):
 
     def _check_targets(self, y: Any, n_rows: int, weights: Any) -> tuple[NDArray[np.int32], Any]:
         classes, codes = check_label_columns(self, y, n_rows)
-        self.classes_ = classes if len(classes) > 1 else classes[0]
+        self.classes_: Any = classes if len(classes) > 1 else classes[0]
         counts = [len(labels) for labels in classes]
         self.n_classes_ = np.array(counts) if len(classes) > 1 else counts[0]
         given, columns = weights if self._balances_by_weight else None, codes.reshape(n_rows, -1).T

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import hstack
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import check_is_fitted
 
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import Matrix
@@ -41,8 +42,7 @@ class Ensemble(Explaining, Permuting):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
         """Grow the trees on an array, a sparse matrix or a data frame."""
-        before = vars(self).copy()
-        try:
+        with self._all_or_nothing() as before:
             table, targets, weights = self._check_training_set(X, y, sample_weight)
             if targets.shape[1:] == (1,):
                 message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
@@ -51,9 +51,6 @@ class Ensemble(Explaining, Permuting):
             self._keep(self._grow(table, targets, weights, kept))
             self._n_rows = len(table)
             self._score_out_of_bag(table, targets)
-        except BaseException:
-            self.__dict__ = before  # A refusal or Ctrl-C must not cost the trees already grown.
-            raise
         return self
 
     def _check_parameters(self) -> None:
@@ -75,7 +72,7 @@ class Ensemble(Explaining, Permuting):
                 f"n_estimators={self.n_estimators} is fewer than the {kept.n_trees} trees that "
                 "warm_start keeps. Raise it, or turn warm_start off."
             )
-        if _vocabulary(before) != _vocabulary(vars(self)):
+        if _vocabulary(before) != _vocabulary(self.__dict__):
             raise InputError(
                 "warm_start needs the columns, categories and classes of the first fit, and these "
                 "differ. Pass data that has them all, or turn warm_start off."
@@ -155,7 +152,8 @@ class Ensemble(Explaining, Permuting):
     @property
     def estimator_(self) -> Any:
         """The same, once the forest is fitted."""
-        return self._fitted and self.estimator
+        check_is_fitted(self)
+        return self.estimator
 
     @property
     def estimators_(self) -> list[Any]:

@@ -32,14 +32,20 @@ class SingleTree(Explaining):
         self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, check_input: bool = True
     ) -> Self:
         """Grow the tree on an array, a sparse matrix or a data frame."""
-        table, targets, weights = self._check_training_set(X, y, sample_weight)
-        settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
-        self.max_features_ = settings.count_features(table.shape[1])
-        self._keep(
-            trees.fit(
-                table, targets, settings, weights=weights, n_levels=levels, threads=self._threads
+        with self._all_or_nothing():
+            table, targets, weights = self._check_training_set(X, y, sample_weight)
+            settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
+            self.max_features_ = settings.count_features(table.shape[1])
+            self._keep(
+                trees.fit(
+                    table,
+                    targets,
+                    settings,
+                    weights=weights,
+                    n_levels=levels,
+                    threads=self._threads,
+                )
             )
-        )
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> NDArray[Any]:

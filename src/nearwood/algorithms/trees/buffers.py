@@ -1,0 +1,106 @@
+"""The arrays of a workspace, sized for the worst case. Pages that no tree touches cost nothing."""
+
+from typing import Any
+
+import numpy as np
+
+from nearwood.algorithms.trees import scoring
+from nearwood.algorithms.trees.constants import (
+    CHUNK,
+    LANES,
+    MAX_BINS,
+    SLOT_KEYS,
+    SLOTS,
+    SMALL,
+)
+from nearwood.algorithms.trees.job import Job
+from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS
+from nearwood.runtime.structs import Buffer
+
+_INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
+_BYTE = np.dtype(np.uint8)
+
+
+def plan_buffers(job: Job) -> dict[str, Buffer]:
+    """Every job has every buffer, if only an empty one, so that jobs can share compiled stages."""
+    settings, (n_rows, n_features), n = job.settings, job.table.X.shape, job.n_entries
+    regression, groups, weight = settings.is_regression, job.targets.width, job.weight_type
+    amount, n_nodes = _FLOAT if regression else weight, 2 * n_rows
+    turned = job.most_rows_turned
+    bins = min(MAX_BINS, n + 512)
+    cells = min(groups * bins, scoring.CELLS_PER_ROW * n) if job.sweeps else groups * bins
+    cells = max(cells, 4 * min(cells, n))
+    absolute, levels = settings.criterion == "absolute_error", int(job.n_levels.max(initial=0))
+    batches = SLOTS * min(SMALL, n + LANES) + 3 * LANES
+    buffers = {"row_weights": Buffer(n_rows, weight), "features": Buffer(n_features, _INT)}
+
+    def add(names: str, length: int, dtype: np.dtype[Any], needed: Any = True) -> None:
+        length = length + 2 * LANES if needed else 0
+        for name in names.split():
+            buffers[name] = Buffer(length, dtype)
+
+    # The rows of the tree, in two halves.
+    add("row", 2 * n + 2 * LANES, _INT)
+    add("weight", 2 * n + 2 * LANES, weight)
+    add("label", 2 * n + 2 * LANES, _INT, not regression)
+    add("target", 2 * n + 2 * LANES, _FLOAT, regression)
+    # Its nodes.
+    add("node_start node_size node_depth node_child node_code", n_nodes, _INT)
+    add("node_left_row node_right_row", n_nodes, _INT)
+    add("node_threshold", n_nodes, _FLOAT)
+    add("node_floor node_ceiling", n_nodes, _FLOAT, job.is_monotonic)
+    add("node_impurity node_weights", n_nodes, _FLOAT, absolute)
+    add("node_value", 2 * n, _FLOAT, absolute)
+    add("node_subset", 2 * n_nodes, _INT, levels)
+    add(
+        "listed", n * n.bit_length() // 2, _INT, levels
+    )  # A row is on the smaller side log2 n times.
+    add("open_nodes splits", n_rows, _INT)
+    add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
+    add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)
+    # The open node, and its candidates.
+    add("state", 1, np.dtype(np.uint64))
+    add("picks", n_features, _INT)
+    add("row_offsets", n, _INT)
+    add("all_low all_high", n_features, _INT, turned)
+    add("turned", (turned + LANES) * (n_features + LANES) * job.table.cell_bytes, _BYTE, turned)
+    add("amount", n, amount, regression)
+    add("group best_keys", n, _INT)
+    add("ends part_ends", groups, _INT)
+    add("totals distance taken", groups, _FLOAT)
+    add("zeros part_below", groups, amount)
+    add("keys", min(max(n, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
+    add("values", n, _FLOAT, settings.splitter == "random")
+    add("slot_low slot_high slot_feature slot_missing", SLOTS, _INT)
+    add("slot_trust slot_threshold", SLOTS, _FLOAT)
+    # Small nodes, histograms and bounds.
+    add("cuts", batches, _INT)
+    add("gains", batches, _FLOAT)
+    add("batch_slot", batches // LANES, _INT)
+    add("cell", min(n, CHUNK), _INT)
+    add("cell_amount", min(n, CHUNK), amount)
+    add("cell_weight", min(n, CHUNK), weight)
+    add("histogram", cells, amount)
+    add("weight_histogram", cells, weight, regression)
+    add("spread_histogram", 4 * bins, _FLOAT)
+    add("carry", groups * LANES, amount)
+    add("border_gain border_weight spread", bins, _FLOAT)
+    add("hopeful", bins, _INT)
+    add("queue", 16 * bins, _INT)
+    add("part_keys part_group", n, _INT)
+    add("part_weight", n, weight)
+    add("part_amount", n, amount)
+    # Sweeps, categories and sparse rows.
+    add("sorted unsorted", n, _LONG, job.sweeps or levels)
+    add("digit_counts", 1 << MAX_DIGIT_BITS, _INT, job.sweeps or levels)
+    add("step_before step_after step_total step_weight step_is_last", CHUNK, _FLOAT, job.sweeps)
+    add("cut_loss cut_weight taken_median rest_median", n, _FLOAT, absolute)
+    add("earlier later", n, _INT, absolute)
+    add("row_level", n, _INT, levels)
+    add("present level_rank", levels, _INT, levels)
+    add("level_weight level_amount level_squares", levels, _FLOAT, levels)
+    add("place", n, _LONG, job.is_sparse)
+    add("feature_mark", n_features, _LONG, job.is_sparse)
+    if not regression:
+        buffers["amount"] = buffers["weight"]
+    return buffers

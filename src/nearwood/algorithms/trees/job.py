@@ -1,0 +1,75 @@
+"""One fit's prepared rows, and which of the grower's ways they call for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import SparseRows
+from nearwood.algorithms.trees import scoring
+from nearwood.algorithms.trees.constants import (
+    LANES,
+)
+from nearwood.algorithms.trees.settings import Settings
+from nearwood.algorithms.trees.table import Table
+from nearwood.algorithms.trees.targets import Targets
+from nearwood.runtime.buffers import round_up
+
+_MANY_GROUPS = 32  # From here on, a histogram of all groups may cost more than a sort.
+_TURNED_PER_DRAWN = 3  # Whole rows are read if at least one feature in so many is drawn,
+_TURNED_BYTES = 1 << 19  # and they fit the cache.
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that the trees of one fit share. `weight_type` is int32 for counts, which is quicker."""
+
+    table: Table
+    targets: Targets
+    settings: Settings
+    n_levels: NDArray[np.int32]
+    weight_type: np.dtype[Any]
+
+    @property
+    def n_entries(self) -> int:
+        return len(self.table.X) * self.targets.n_outputs
+
+    @cached_property
+    def has_levels(self) -> bool:
+        return bool(self.n_levels.any())
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.table.X, SparseRows)
+
+    @cached_property
+    def is_monotonic(self) -> bool:
+        return any(self.settings.monotonic or ())
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether `bounds.py` applies."""
+        criterion, one_output = self.settings.criterion, self.targets.n_outputs == 1
+        quadratic = criterion == "gini" or (criterion == "squared_error" and one_output)
+        return quadratic and not self.is_monotonic
+
+    @cached_property
+    def most_rows_turned(self) -> int:
+        """The size up to which a node reads whole rows, and not just the features it draws."""
+        table, n_features = self.table, self.table.X.shape[1]
+        if self.settings.splitter == "random" or not len(table.by_row):
+            return 0
+        width = round_up(n_features, LANES)
+        if self.settings.count_features(n_features) * _TURNED_PER_DRAWN < width:
+            return 0
+        return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
+
+    @cached_property
+    def sweeps(self) -> bool:
+        """Whether some node may need its rows in order."""
+        if self.is_sparse or self.settings.criterion == "absolute_error":
+            return True
+        wide = self.table.top_key >= scoring.FEW_KEYS and not self.is_bounded
+        return self.settings.splitter == "best" and (wide or self.targets.width > _MANY_GROUPS)
