@@ -109,6 +109,7 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 @subroutine
 def _search_buckets(work: Work, all_rows: Rows, slot: int, low: Word, high: Word) -> None:
     trust = work.slot_trust[slot]
+    farthest = measure_distances(work) if all_rows.size > SMALL else 0.0
     rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
     while True:
         shift = first = np.int64(0)
@@ -122,9 +123,7 @@ def _search_buckets(work: Work, all_rows: Rows, slot: int, low: Word, high: Word
         if gain > best_gain or (gain == best_gain and 0 <= best_cut < cut):
             best_gain, best_cut = gain, cut
         if shift:
-            found = find_hopeful(
-                work, count_bins(low, high, shift), best_gain, measure_distances(work)
-            )
+            found = find_hopeful(work, count_bins(low, high, shift), best_gain, farthest)
             queued = queue_ranges(work, found, low, high, shift, queued)
         if queued == 0:
             break
