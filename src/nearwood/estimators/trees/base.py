@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from nearwood.algorithms import trees
 from nearwood.algorithms.labels import class_weights
@@ -109,7 +110,8 @@ class TreeModel(MultiOutputMixin, Estimator):
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each feature's share of the fall in impurity."""
-        return self._fitted.importances.copy()
+        check_is_fitted(self)
+        return self._model.importances.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
