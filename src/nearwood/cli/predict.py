@@ -23,9 +23,19 @@ if TYPE_CHECKING:
 @click.option(
     "--keep", multiple=True, metavar="COLUMN", help="Copy a column beside the predictions."
 )
+@click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help='Use this Dask scheduler, or a "local" one. FILE and --out are then folders of Parquet.',
+)
 @reading_options
 def command(
-    model: Path, file: str, out: Path | None, keep: tuple[str, ...], reading: "ReadOptions"
+    model: Path,
+    file: str,
+    out: Path | None,
+    keep: tuple[str, ...],
+    cluster: str | None,
+    reading: "ReadOptions",
 ) -> None:
     """Answer for each row of FILE ("-" is standard input) with a saved MODEL, or a .rules file.
 
@@ -35,6 +45,9 @@ def command(
     from nearwood.runtime.cores import thread_count
     from nearwood.workflow.predicting import Predictor
 
+    if cluster is not None:
+        _predict_on(cluster, open_model(model), file, out, keep, reading)
+        return
     predictor = Predictor(open_model(model), keep, thread_count())
     with _destination(out, Path(file)) as stream:
         for piece in predictor.write(file, reading):
@@ -58,6 +71,25 @@ def open_model(path: Path) -> "Model":
             "Use it from Python with nearwood.load, or make a model with `nearwood train`."
         )
     return model
+
+
+def _predict_on(
+    cluster: str,
+    model: "Model",
+    folder: str,
+    out: Path | None,
+    keep: tuple[str, ...],
+    reading: "ReadOptions",
+) -> None:
+    from nearwood.cluster.prediction import write_answers
+    from nearwood.workflow.guesses import counted
+
+    if out is None or str(out) == "-":
+        raise InputError("A cluster writes its answers as Parquet files. Give --out a new folder.")
+    written = write_answers(model, folder, out, keep, cluster, reading=reading)
+    lines = [f"Warning: {written.warning}"] if written.warning else []
+    lines.append(f"Predicted {counted(written.n_rows, 'row')} into {out}.")
+    click.echo(printable("\n".join(lines)), err=True)
 
 
 def _destination(out: Path | None, source: Path) -> AbstractContextManager[BinaryIO]:

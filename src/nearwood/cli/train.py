@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from nearwood.cli.options import column_options, reading_options
 if TYPE_CHECKING:
     from nearwood.workflow.assignment import TrainOptions
     from nearwood.workflow.columns import ColumnOptions
+    from nearwood.workflow.jobs import Runner
     from nearwood.workflow.reading import ReadOptions
 
 _ROW_ORDER = "\0"  # Stands for --time-order with no column, as no argument can.
@@ -55,6 +57,11 @@ _ROW_ORDER = "\0"  # Stands for --time-order with no column, as no argument can.
     help="Score on later rows only, by this column or else by the order of the rows.",
 )
 @click.option("--seed", type=int, help="Fixes the folds and the forests. Default: 0.")
+@click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help='Spread the fits over the workers of this Dask scheduler, or of a "local" one.',
+)
 @column_options
 @reading_options
 def command(
@@ -64,6 +71,7 @@ def command(
     report: Path | None,
     no_report: bool,
     as_json: bool,
+    cluster: str | None,
     columns: "ColumnOptions",
     reading: "ReadOptions",
     **comparing: Any,
@@ -82,8 +90,9 @@ def command(
         comparing["time_order"] = True
     options = TrainOptions(**{key: value for key, value in comparing.items() if value is not None})
     out = out or _model_path(file)
+    page = report or not no_report
     train_and_save(
-        file, target, reading, columns, options, out, report or not no_report, as_json=as_json
+        file, target, reading, columns, options, out, page, as_json=as_json, cluster=cluster
     )
     if not as_json:
         suggest_predicting(out, "NEW_FILE")
@@ -99,24 +108,24 @@ def train_and_save(
     report: Path | bool = True,
     *,
     as_json: bool = False,
+    cluster: str | None = None,
 ) -> None:
     """Do the whole job, and print it as it goes; or print only JSON, at the end."""
-    from nearwood.runtime.cores import thread_count
     from nearwood.storage.model_file import require_replaceable, save
     from nearwood.views import terminal
     from nearwood.views.report import saving
     from nearwood.views.report.recipe import Recipe
     from nearwood.workflow.assignment import assign
-    from nearwood.workflow.jobs import LocalRunner
     from nearwood.workflow.train import carry_out
 
     require_replaceable(out)  # Now, rather than after the work.
     page = saving.choose_path(report, out)
-    assignment = assign(file, target, reading, columns, options)
-    if not as_json:
-        terminal.show_reading(assignment)
-    with terminal.progress(only_live=as_json) as on_stage:
-        run = carry_out(assignment, LocalRunner(thread_count()), on_stage)
+    with _runner(cluster) as runner:
+        assignment = assign(file, target, reading, columns, options)
+        if not as_json:
+            terminal.show_reading(assignment)
+        with terminal.progress(only_live=as_json) as on_stage:
+            run = carry_out(assignment, runner, on_stage)
     save(run.pipeline, out)
     if not as_json:
         terminal.show_findings(run.findings)
@@ -134,6 +143,17 @@ def suggest_predicting(model: Path, file: str) -> None:
     from nearwood.views.terminal import say
 
     say(f"Saved {model}. Next: nearwood predict {shlex.join([str(model), file])}", bold=True)
+
+
+def _runner(cluster: str | None) -> AbstractContextManager["Runner"]:
+    from nearwood.runtime.cores import thread_count
+    from nearwood.workflow.jobs import LocalRunner
+
+    if cluster is None:
+        return nullcontext(LocalRunner(thread_count()))
+    from nearwood.cluster.training import runner_on
+
+    return runner_on(cluster)
 
 
 def _model_path(file: str) -> Path:
