@@ -180,7 +180,8 @@ def _of_rows(why: Explanation, reckoning: Sum) -> list[str]:
 def _columns_to_show(why: Explanation, parts: Sequence[Part]) -> list[str]:
     """As many as fit a line."""
     kept = [part.facts["cells"] for part in parts if "cells" in part.facts]
-    shown, width = [], 0
+    shown: list[str] = []
+    width = 0
     for name in why.cells:
         if any(name in cells for cells in kept):
             width += 2 + max(len(name), *(len(c.get(name, "")) for c in [why.cells, *kept]))

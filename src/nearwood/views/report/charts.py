@@ -40,7 +40,7 @@ def _strip(axis: Axis, label: str) -> Picture:
 
 def fold_dots(axis: Axis, scores: NDArray[Any], mean: float, write: Callable[..., str]) -> Picture:
     """A dot for each fold, and a bar at their mean."""
-    picture = _strip(axis, f"The folds score {', '.join(map(write, scores))}")
+    picture = _strip(axis, f"The folds score {', '.join(map(write, scores[np.isfinite(scores)]))}")
     for fold, score in enumerate(scores):
         if math.isfinite(score):  # Each at its own height, so that equal scores all show.
             y = _STRIP_HEIGHT / 2 + 3 * (fold - (len(scores) - 1) / 2)

@@ -104,10 +104,7 @@ def mistake_table(findings: Findings, source: str) -> dict[str, Any]:
     files = {}
     if rows and Path(source).is_dir():  # A folder has no lines to look up, so name each image.
         table = read_table(source)
-        paths = table.cells[columns[0].name][
-            table.lines.searchsorted([m.row.lines[0] for m in mistakes])
-        ]
-        files = {row["line"]: path for row, path in zip(rows, paths, strict=True)}
+        files = dict(zip(table.lines.tolist(), table.cells["file"], strict=True))
     return {"columns": columns, "rows": rows, "n_searched": n_searched, "files": files}
 
 

@@ -75,8 +75,8 @@ def saved_importances(summary: dict[str, Any]) -> Importances:
     saved = summary.get("importances")
     if saved is None:
         raise InputError(
-            "Training was cut short before it measured what matters. Give a file of rows with "
-            "their targets, or train again."
+            "Training did not measure what matters: it was cut short, or its rows were too few. "
+            "Give a file of rows with their targets, or train again with more --time."
         )
     try:
         columns = (

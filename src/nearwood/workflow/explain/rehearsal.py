@@ -82,7 +82,8 @@ def rehearse(sample: Assignment, comparison: Comparison, threads: int) -> Rehear
     if not chosen.candidate["text"]:
         sample = replace(sample, data=replace(sample.data, texts={}))
     most_rows = affordable_rows(sample.data)
-    random, probes, n_fitted = np.random.default_rng([sample.options.seed, 5]), [], 0
+    random, n_fitted = np.random.default_rng([sample.options.seed, 5]), 0
+    probes: list[Probe] = []
     for fold in reversed(range(len(folds))):  # In time order, the last has most to learn from.
         rows, held = (
             np.sort(random.permutation(part)[:most_rows])

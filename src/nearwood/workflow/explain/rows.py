@@ -49,6 +49,8 @@ def explain_in_file(
         for column in schema.columns
         if column.is_used
     }
+    if table.row_word == "image":
+        cells = dict.fromkeys(cells, spelled["file"])
     actual = spelled[names[schema.target.name]] if data.has_target[0] else None
     query = Query(model.features.transform(data), cells, model.answer(data))
     found_line = int(table.lines[0]) if table.row_word == "line" else None

@@ -54,12 +54,12 @@ def measure_importances(
     affordable = min(_MOST_ANSWERS, _MOST_CELLS / (probes[0].cost + n_classes))
     wanted = min(max(affordable / (len(names) + 1), _FEWEST_ROWS), _MOST_ROWS)
     y, seen, answers = [], [], []
-    for probe in probes:
+    for number, probe in enumerate(probes):
         size = min(round(wanted / len(probes)), _MOST_REPEATS * len(probe.data))
         rows, donors = _draw(len(probe.data), size, random)
         assert probe.data.y is not None
         y.append(probe.data.y[rows])
-        seen.append(rows + sum(len(earlier.data) for earlier in probes[: len(seen)]))
+        seen.append(rows * len(probes) + number)
         answers.append(list(_shuffled(probe, [_Cells(), *map(cells.get, names)], rows, donors)))
     # A row's repeats share a block, or they would pass for independent evidence.
     distinct, places = np.unique(np.concatenate(seen), return_inverse=True)
@@ -124,7 +124,7 @@ def _shortlist(probe: Probe, cells: dict[str, _Cells], random: np.random.Generat
 
 
 def _movement(before: Answers, after: Answers) -> float:
-    if before.probabilities is not None:
+    if before.probabilities is not None and after.probabilities is not None:
         return float(np.abs(before.probabilities - after.probabilities).sum())
     if before.predictions.dtype.kind == "f":
         return float(np.abs(before.predictions - after.predictions).sum())

@@ -175,7 +175,7 @@ class Fitted(Subject):
             )
         if callable(getattr(estimator, "kernel", None)):
             raise InputError("To explain a kernel of your own, fit with kernel='precomputed'.")
-        targets = getattr(self.record, "targets", None)
+        targets = getattr(self.record, "targets", ())
         if getattr(self.record, "n_outputs", 1) > 1 or np.ndim(targets) > 1:
             raise InputError("This model has several outputs. Fit one on the output to explain.")
         self.classes = tuple(map(str, self.labels.tolist()))
