@@ -102,6 +102,7 @@ def test_random_labels_are_expected_at_the_baseline_though_the_winner_looks_bett
     assert np.mean([summary["expected"] for summary in summaries]) < 0.54
     for summary in summaries:
         assert summary["expected_interval"][0] <= summary["baseline"] == 0.5
+        assert summary["best"] == "forest"
         assert any("No model is clearly better" in warning for warning in summary["warnings"])
 
 
@@ -295,9 +296,12 @@ def test_a_bad_option_names_its_fix(options, message):
         nearwood.train(shops(), "sales", **options)
 
 
-def test_too_few_rows_and_unknown_options_are_refused():
+def test_too_few_rows_extreme_targets_and_unknown_options_are_refused():
     with pytest.raises(InputError, match="at least 4"):
         nearwood.train(shops(3), "sales", task="regression")
+    for unit in (1e-200, 1e200):
+        with pytest.raises(InputError, match="Change its units"):
+            nearwood.train(noise(50).assign(y=noise(50, 1).a * unit), "y")
     with pytest.raises(TypeError, match="'folds'"):
         nearwood.train(shops(), "sales", folds=3)
 

@@ -20,7 +20,7 @@ from nearwood.workflow.reading import ReadOptions, read_table
 
 DEFAULT_SECONDS = 60.0
 _FEWEST_ROWS = 4  # Two folds of two.
-_LARGEST_TARGET = 1e150  # Its square must be finite.
+_LARGEST_TARGET = 1e150  # Its square must be finite, and that of its inverse above 0.
 
 
 @dataclass(frozen=True)
@@ -120,9 +120,10 @@ def _require_learnable(assignment: Assignment) -> None:
             f"{assignment.origin} has {counted(len(y), 'row')} with a target, and comparing "
             f"models needs at least {_FEWEST_ROWS}. Add more."
         )
-    if np.abs(y).max() > _LARGEST_TARGET:
-        place = np.abs(y).argmax()
+    place = np.abs(y).argmax()
+    if not 1 / _LARGEST_TARGET <= abs(y[place]) <= _LARGEST_TARGET:
         raise InputError(
-            f"The target is {y[place]:g} on line {assignment.data.lines[place]}, and the limit is "
-            f"{_LARGEST_TARGET:g}. Change its units, or read it as missing with --missing."
+            f"The target's largest value is {y[place]:g}, on line {assignment.data.lines[place]}, "
+            f"but must be from {1 / _LARGEST_TARGET:g} to {_LARGEST_TARGET:g} in size. Change its "
+            "units, or read it as missing with --missing."
         )

@@ -171,15 +171,19 @@ def _judge(
     standings = sorted(standings, key=lambda standing: -standing.result.merit(experiment))
     leader = standings[0].result
     resampling = Resampling(metric, len(leader.tally), experiment.seed)
-    standings = [replace(s, ties=resampling.ties(s.result.tally, leader.tally)) for s in standings]
     fold_of_block = np.repeat(range(len(folds)), [len(o.tally) for o in leader.outcomes])
     fresh = fold_of_block != pilot_fold(experiment)
     expected = resampling.corrected([rival.tally for rival in rivals], fresh)
     held_rows = np.concatenate([folds.held(fold) for fold in range(len(folds))])
     expected = expected and expected.tempered(metric, leader.score, len(held_rows))
-    return Comparison(
-        metric, folds, tuple(standings), _baseline(experiment), expected, held_rows, stopped_by
-    )
+    baseline = _baseline(experiment)
+    comparison = Comparison(metric, folds, (), baseline, expected, held_rows, stopped_by)
+    # A lead that may be nothing but luck is no reason to set aside a model as good as the baseline.
+    bars = [leader] if comparison.beats_baseline else [leader, baseline]
+    for place, standing in enumerate(standings):
+        ties = any(resampling.ties(standing.result.tally, bar.tally) for bar in bars)
+        standings[place] = replace(standing, ties=ties)
+    return replace(comparison, standings=tuple(standings))
 
 
 def _baseline(experiment: Experiment) -> Result:
