@@ -23,6 +23,7 @@ from nearwood.workflow.explain.rehearsal import Rehearsal, rehearse
 from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Features
 from nearwood.workflow.findings import Findings, Suspicion
+from nearwood.workflow.interrupts import safe_interrupts
 from nearwood.workflow.jobs import LocalRunner, Runner, fit_part, make_lesson
 from nearwood.workflow.leaks import find_leaks
 from nearwood.workflow.pipeline import Pipeline
@@ -64,6 +65,7 @@ def train(
     time_order: str | int | bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
+    runner: Runner | None = None,
     **reading: Any,
 ) -> Pipeline:
     """Compare the five model families on a table, and return the best, fitted to every row.
@@ -93,6 +95,8 @@ def train(
     seed : int
     n_jobs : int, optional
         Threads to use; all by default.
+    runner : Runner, optional
+        Where the fits run; on this process's threads by default.
     **reading
         The command's options for reading a file, such as `encoding` or `missing`.
 
@@ -115,7 +119,7 @@ def train(
     }
     columns = ColumnOptions(task, _several(drop), _several(keep), kinds or {}, **about_cells)
     options = TrainOptions(_several(models), metric, seed, time, group, time_order or False)
-    runner = LocalRunner(thread_count(n_jobs))
+    runner = runner or LocalRunner(thread_count(n_jobs))
     assignment = assign(source, target, _read_options(reading), columns, options)
     pipeline = carry_out(assignment, runner).pipeline
     for warning in pipeline.summary["warnings"]:
@@ -145,7 +149,7 @@ def carry_out(
     start, sample = clock(), sample_to_compare(assignment)
     share = _MOST if sample is assignment else _COMPARING_A_SAMPLE
     trainer, seconds = _Trainer(assignment, runner, on_stage), share * assignment.seconds_left
-    with single_threaded_blas():
+    with single_threaded_blas(), safe_interrupts():
         leaks = find_leaks(sample.data)
         comparison, n_copies = trainer.compare(sample, start + seconds / (2 if leaks else 1))
         suspicion = trainer.rescore(sample, Suspicion(leaks), comparison, start + seconds)
