@@ -98,8 +98,8 @@ class Features(Record):
         if not terms:
             return Inputs(X)
         if self.layout == "dense":
-            columns: list[Any] = [X, *(part.to_dense() for part in terms)]
-            return Inputs(np.hstack(columns, dtype=X.dtype))
+            joined: Any = np.hstack([X, *(part.to_dense() for part in terms)], dtype=X.dtype)
+            return Inputs(joined)
         if X.shape[1] == 0:
             return Inputs(_side_by_side(terms))
         if self.layout == "apart":

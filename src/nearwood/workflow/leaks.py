@@ -75,7 +75,7 @@ def _agree(steps: NDArray[Any], target: NDArray[Any], borders: int) -> bool:
         return is_close and len(steps) >= _LEAST_EVIDENCE
     by_chance = (1 - np.sum((np.bincount(target) / len(target)) ** 2)) * len(steps) - borders
     disagreements = np.count_nonzero(steps) - borders
-    return by_chance >= _LEAST_EVIDENCE and disagreements < _LEFT_OF_CLASSES * by_chance
+    return bool(by_chance >= _LEAST_EVIDENCE and disagreements < _LEFT_OF_CLASSES * by_chance)
 
 
 def _find_parts(data: Dataset) -> tuple[str, ...]:
