@@ -69,8 +69,8 @@ def _try_together(work: Work, rows: Rows, batch: int, best: tuple, all_four: boo
     """Four batches hide each other's latency. Of two, the compiler drops the others' work."""
     cuts0, keys0 = _open_batch(work, rows, batch)
     cuts1, keys1 = _open_batch(work, rows, batch + 1)
-    cuts2, keys2 = _open_batch(work, rows, batch + 2)
-    cuts3, keys3 = _open_batch(work, rows, batch + 3)
+    cuts2, keys2 = _open_batch(work, rows, batch + 2 * all_four)
+    cuts3, keys3 = _open_batch(work, rows, batch + 3 * all_four)
     sums0 = sums1 = sums2 = sums3 = no_sums()
     w0 = w1 = w2 = w3 = splat_as(rows.weight, rows.weight_below, LANES)
     j, groups = 0, work.groups if work.grouped else 1
