@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
-from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -233,12 +232,55 @@ def test_mistakes_are_named(parameters, queries, message):
         KNeighborsClassifier(**parameters).fit(X, LABELS).predict(queries)
 
 
-def test_a_failed_fit_leaves_no_model():
-    fitted = KNeighborsClassifier().fit(X, LABELS)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        NearestNeighbors(),
+        KNeighborsClassifier(),
+        KNeighborsRegressor(),
+        KNeighborsClassifierCV(),
+        RadiusNeighborsClassifier(),
+    ],
+)
+def test_a_failed_fit_leaves_the_estimator_as_it_was(estimator):
+    before = vars(estimator.fit(X, LABELS == "low")).copy()
     with pytest.raises(InputError):
-        fitted.fit(X * np.inf, LABELS == "low")
-    with pytest.raises(NotFittedError):
-        fitted.predict(Q)
+        estimator.fit(X[:, :2] * np.inf, np.arange(len(X)) % 3)
+    assert vars(estimator).keys() == before.keys()
+    assert all(vars(estimator)[name] is value for name, value in before.items())
+
+
+def test_a_search_can_be_fitted_on_itself_unless_it_holds_categories():
+    search = NearestNeighbors().fit(X)
+    assert search.fit(search).n_samples_fit_ == len(X)
+    search = NearestNeighbors(metric="gower").fit(pd.DataFrame({"label": LABELS}))
+    with pytest.raises(InputError, match="Fit on its frame"):
+        search.fit(search)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (NearestNeighbors(metric="haversine"), "2 dimensions"),
+        (NearestNeighbors(metric="mahalanobis", metric_params={"V": np.ones((4, 4))}), "inverse"),
+        (KNeighborsClassifierCV(cv=[]), "no splits"),
+        (KNeighborsClassifierCV(scoring=lambda *_: np.nan), "Every K scored NaN"),
+        (KNeighborsClassifierCV(metric=lambda *_: None), "must return one number"),
+        (RadiusNeighborsClassifier(outlier_label=-1), "same type"),
+    ],
+)
+def test_fit_names_the_mistake(estimator, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        estimator.fit(X, LABELS.astype(str))
+
+
+def test_bad_input_is_answered_with_its_cure():
+    with pytest.raises(InputError, match="gower"):
+        NearestNeighbors().fit(pd.DataFrame({"label": LABELS}))
+    with pytest.raises(InputError, match="radius must be a number"):
+        NearestNeighbors().fit(X).radius_neighbors(Q, "far")
+    with pytest.raises(InputError, match="Shuffle"):
+        KNeighborsRegressorCV(cv=3).fit(X, X[:, 0], np.arange(len(X)) > len(X) / 2)
 
 
 def test_queries_with_no_row_in_reach():

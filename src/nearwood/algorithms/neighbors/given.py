@@ -48,10 +48,11 @@ class FunctionScan(Scan):
             table = function(queries, self._X, **options)
         else:
             table = [[function(query, row, **options) for row in self._X] for query in queries]
-        table = kernel_ready(table, np.float64)
-        if table.size != (stop - start) * self.n_rows:
+        table = np.asarray(table)
+        has_none = table.dtype == object and None in table  # As a float, it would pass for NaN.
+        if has_none or table.size != (stop - start) * self.n_rows:
             raise InputError("The metric must return one number for each pair of rows.")
-        return table.reshape(stop - start, self.n_rows)
+        return kernel_ready(table, np.float64).reshape(stop - start, self.n_rows)
 
     def _each_table(self, use: Any, Q: Any, threads: int) -> list[Any]:
         return super()._each_table(use, Q, 1)

@@ -20,15 +20,10 @@ ALIASES = {
     "p": "minkowski",
     "sokalmichener": "rogerstanimoto",
 }
-PLAIN: tuple[str, ...] = (
-    "euclidean",
-    "sqeuclidean",
-    "manhattan",
-    "chebyshev",
-    "cosine",
-    "correlation",
+PLAIN = (
+    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "correlation"),
+    *("hamming", "jaccard", "haversine", "precomputed"),
 )
-PLAIN += ("hamming", "jaccard", "haversine", "precomputed")
 WEIGHTED = ("minkowski", "mahalanobis", "gower")
 BOOLEAN = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 FROM_SCIPY = ("braycurtis", "canberra", *BOOLEAN)
@@ -139,7 +134,13 @@ def _minkowski(p: Any, weights: Any, width: int) -> Metric:
 
 def _mahalanobis(options: dict[str, Any], width: int) -> Metric:
     if "V" in options and "VI" not in options:
-        options["VI"] = np.linalg.inv(_array("V", options.pop("V"), width, width))
+        try:
+            options["VI"] = np.linalg.inv(_array("V", options.pop("V"), width, width))
+        except np.linalg.LinAlgError:
+            raise ParameterError(
+                "The covariance V has no inverse. Drop constant or dependent columns, or pass "
+                "VI=numpy.linalg.pinv(V)."
+            ) from None
     inverse = _array("VI", options.pop("VI", None), width, width)
     if _is_well_conditioned(inverse):
         return Metric("mahalanobis", weights=inverse)

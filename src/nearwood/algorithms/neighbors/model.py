@@ -79,7 +79,10 @@ class NeighborsModel(Record):
         """The rows within a radius, or within each query's own radius, in the table's order."""
         queries = self.X if X is None else X
         require_width(queries, self.X.shape[1])
-        radii = np.asarray(radius, np.float64)
+        try:
+            radii = np.asarray(radius, np.float64)
+        except (TypeError, ValueError):
+            radii = np.array(np.nan)
         if radii.shape not in ((), (len(queries),)) or not (radii >= 0).all():
             raise InputError("radius must be a number of 0 or more, or one for each query.")
         found = self._search.within(queries, np.full(len(queries), radii), threads)
@@ -222,5 +225,10 @@ def _check_training_rows(X: Matrix, metric: metrics.Metric, threads: int) -> boo
         raise InputError(
             f"Precomputed matrix must be square, but its shape is {X.shape}. Fit on the distances "
             "between the training rows."
+        )
+    if metric.name == "haversine" and X.shape[1] != 2:
+        raise InputError(
+            "Haversine distance only valid in 2 dimensions: latitude, then longitude, in "
+            f"radians. X has {X.shape[1]} columns."
         )
     return check_rows(X, metric, threads)

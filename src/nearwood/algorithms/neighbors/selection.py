@@ -61,6 +61,8 @@ def score_each(
     ks = range(1, trial.found.rows.shape[1] + 1)
     truth = truth.reshape(len(truth), -1)
     answers = trial.model.vote_each(trial.found, ks, weighting).reshape(len(ks), *truth.shape)
+    if weights is not None and not weights.any():
+        raise InputError("Every held-out row of a split has a weight of 0. Shuffle the splits.")
     if trial.model.n_classes:
         return np.average((answers == truth).all(axis=2), axis=1, weights=weights)
     errors = np.average((answers - truth) ** 2, axis=1, weights=weights)

@@ -17,6 +17,7 @@ from nearwood.errors import InputError, ParameterError
 from nearwood.estimators import parameters as rules
 from nearwood.estimators.base import Estimator
 from nearwood.estimators.validation import check_features, fitted_levels
+from nearwood.frames import find_layout, is_frame
 from nearwood.runtime.threads import thread_count
 
 _KD_TREE_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski")
@@ -54,16 +55,20 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
         """Check the parameters and X, which may also be a fitted search or scikit-learn's tree."""
         self._check_parameters()
         self._check_hint()
-        self.__dict__.pop(
-            "_model", None
-        )  # A fit that fails must not pair old rows with new classes.
         if isinstance(X, NeighborsEstimator):
+            if fitted_levels(X) is not None:
+                raise InputError("That search holds its categories as codes. Fit on its frame.")
             X = X._fitted.X.to_scipy() if isinstance(X._fitted.X, SparseRows) else X._fitted.X
         elif hasattr(type(X), "query_radius"):
             X = np.asarray(X.data)
         self._check_graph_format(X)
         categories = self.metric == "gower"
-        return check_features(self, X, fitting=True, sparse=True, categories=categories)
+        try:
+            return check_features(self, X, fitting=True, sparse=True, categories=categories)
+        except ValueError as error:
+            if categories or not (is_frame(X) and find_layout(X)):
+                raise
+            raise InputError(f'{error}. For text or categories, use metric="gower".') from None
 
     def _fit(self, X: Matrix, y: Any = None, weights: Any = None) -> None:
         threads, levels = thread_count(self.n_jobs), fitted_levels(self)
@@ -79,7 +84,7 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
         options = self.metric_params or {}
         if "p" in options and self.p is not None:
             message = "p is given twice. The one in metric_params is used: set p=None."
-            warnings.warn(message, SyntaxWarning, stacklevel=4)
+            warnings.warn(message, SyntaxWarning, stacklevel=5)
         if self.algorithm in ("auto", "brute"):
             return
         name, p = metrics.ALIASES.get(self.metric, self.metric), options.get("p", self.p)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.estimators.neighbors.base import KNearest, WithinRadius
 from nearwood.estimators.neighbors.voting import Voter, VotingClassifier, VotingRegressor
+from nearwood.estimators.undo import undone_on_failure
 
 
 class NearestNeighbors(KNearest, WithinRadius):
@@ -64,6 +65,7 @@ class NearestNeighbors(KNearest, WithinRadius):
         self.n_neighbors, self.radius = n_neighbors, radius
         self._store_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Keep the rows to search. `y` is there only for pipelines."""
         self._fit(self._training_rows(X))

@@ -10,6 +10,7 @@ from nearwood.algorithms.neighbors.ranking import Neighborhoods
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.neighbors.base import WithinRadius
 from nearwood.estimators.neighbors.voting import Voter, VotingClassifier, VotingRegressor
+from nearwood.estimators.undo import undone_on_failure
 
 
 class RadiusVoter(WithinRadius, Voter):
@@ -62,6 +63,7 @@ class RadiusNeighborsClassifier(RadiusVoter, VotingClassifier):
         self.outlier_label, self.class_weight = outlier_label, class_weight
         self._store_search(algorithm, leaf_size, metric, p, metric_params, n_jobs)
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the training rows and their labels, and settle the label of outliers."""
         super().fit(X, y, sample_weight)
@@ -83,7 +85,9 @@ class RadiusNeighborsClassifier(RadiusVoter, VotingClassifier):
                 f"{len(class_lists)} outputs."
             )
         for classes, label in zip(class_lists, labels, strict=True):
-            if np.ndim(label) or np.append(classes, label).dtype.kind != classes.dtype.kind:
+            kind = classes.dtype.kind
+            would_be_text = kind == "U" and not isinstance(label, str)
+            if np.ndim(label) or would_be_text or np.append(classes, label).dtype.kind != kind:
                 raise ParameterError(
                     f"outlier_label must be a single label of the same type as {classes}, "
                     f"not {label!r}."

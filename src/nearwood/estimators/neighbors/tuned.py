@@ -15,6 +15,7 @@ from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.errors import InputError
 from nearwood.estimators.neighbors.nearest import KNearestVoter
 from nearwood.estimators.neighbors.voting import VotingClassifier, VotingRegressor
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_weights, fitted_levels
 from nearwood.runtime.threads import thread_count
 
@@ -29,6 +30,7 @@ class ChoosesK(KNearestVoter):
     def _default_k(self) -> int:
         return self.n_neighbors_
 
+    @undone_on_failure
     def fit(
         self,
         X: ArrayLike,
@@ -41,14 +43,14 @@ class ChoosesK(KNearestVoter):
         `sample_weight` counts in the votes and in the scores. `groups` goes to the splitter `cv`.
         """
         super().fit(X, y, sample_weight)
-        try:
-            weights = check_weights(sample_weight, self.n_samples_fit_)
-            curves = [self._score_each(trial, weights) for trial in self._trials(weights, groups)]
-        except BaseException:
-            del self._model
-            raise
+        weights = check_weights(sample_weight, self.n_samples_fit_)
+        curves = [self._score_each(trial, weights) for trial in self._trials(weights, groups)]
+        if not curves:
+            raise InputError("cv gave no splits. If it is a generator, pass a list of them.")
         shortest = min(map(len, curves))
         self.cv_scores_ = np.mean([curve[:shortest] for curve in curves], axis=0)
+        if np.isnan(self.cv_scores_).all():
+            raise InputError("Every K scored NaN, so none can be chosen. Check scoring and cv.")
         best = int(np.argmax(np.nan_to_num(self.cv_scores_, nan=-np.inf)))
         self.n_neighbors_, self.best_score_ = best + 1, float(self.cv_scores_[best])
         return self

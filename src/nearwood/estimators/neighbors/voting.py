@@ -11,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.neighbors.votes import Found, Weighting
 from nearwood.estimators.neighbors.base import NeighborsEstimator
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_label_columns, check_targets, check_weights
 
 
@@ -43,6 +44,7 @@ class VotingClassifier(ClassifierMixin, Voter):
 
     class_weight: Any
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the training rows and their labels, which may have a column for each output.
 
@@ -57,7 +59,7 @@ class VotingClassifier(ClassifierMixin, Voter):
         classes, codes = check_label_columns(self, y, n_rows)
         if codes.ndim == 2 and codes.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
             codes = codes[:, 0]
         self.outputs_2d_ = codes.ndim == 2
         self.classes_: Any = classes if self.outputs_2d_ else classes[0]
@@ -98,6 +100,7 @@ class VotingClassifier(ClassifierMixin, Voter):
 class VotingRegressor(RegressorMixin, Voter):
     """Predicts the weighted mean of the neighbours' targets."""
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the training rows and their targets, which may have a column for each output.
 
