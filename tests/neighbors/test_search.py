@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances, nan_euclidean_distances
 
 from nearwood import NearestNeighbors
-from nearwood.algorithms.neighbors import dense, indexed
+from nearwood.algorithms.neighbors import dense, indexed, skim, stream
 
 
 @pytest.fixture
@@ -23,8 +23,10 @@ def eager(monkeypatch):
     monkeypatch.setattr(indexed, "_LEAST_TASK_CYCLES", 1)
 
 
-@pytest.fixture(params=["plain", "guided"])
+@pytest.fixture(params=["skimmed", "plain", "guided"])
 def any_screen(request, eager, monkeypatch):
+    if request.param == "plain":
+        monkeypatch.setattr(skim, "MAX_ROWS", 0)
     least = 0 if request.param == "guided" else np.inf
     monkeypatch.setattr(dense, "_LEAST_WORK_TO_GUIDE", least)
     monkeypatch.setattr(dense, "_LEAST_QUERIES_TO_GUIDE", least)
@@ -99,6 +101,47 @@ def test_euclidean_search_equals_numpy_bit_for_bit(table, width, dtype, any_scre
         assert_ranks(search, Q, expected, k)
     assert_finds_within(search, Q, expected)
     assert kinds_built(search)
+
+
+@pytest.fixture
+def streaming(eager, monkeypatch):
+    monkeypatch.setattr(dense, "_LEAST_VALUES_TO_STREAM", 0)
+    monkeypatch.setattr(stream, "_BLOCK_VALUES", 4000)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("table", TABLES)
+def test_a_first_call_streams_the_rows_exactly(table, n_jobs, streaming):
+    X, Q = np.split(TABLES[table](np.random.default_rng(0), 1093, 37).astype(np.float32), [1023])
+    expected = brute_force(X, Q)
+    for k in (1, 5, 40):
+        assert_ranks(NearestNeighbors(n_jobs=n_jobs).fit(X), Q, expected, k)
+    assert_finds_within(NearestNeighbors(n_jobs=n_jobs).fit(X), Q, expected)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
+def test_only_the_second_call_stores_an_index(metric, streaming, monkeypatch):
+    X, Q = np.split(np.random.default_rng(0).normal(size=(3030, 40)), [3000])
+    search = NearestNeighbors(metric=metric, n_jobs=2).fit(X)
+    table = own_table(search, Q)
+    monkeypatch.setattr(indexed.IndexedScan, "tabulate", None)  # So no query can be scanned.
+    for kinds in ([], ["screen"]):
+        assert_ranks(search, Q, table, 5)
+        assert kinds_built(search) == kinds
+
+
+def test_a_stream_whose_log_fills_takes_fewer_queries_at_a_time(streaming, monkeypatch):
+    monkeypatch.setattr(indexed, "_LARGE_LOG", 1)
+    X, Q = np.split(np.random.default_rng(0).normal(size=(3040, 20)), [3000])
+    assert_finds_within(NearestNeighbors(n_jobs=2).fit(X), Q, brute_force(X, Q), rank=2500)
+
+
+@pytest.mark.parametrize("place", [0, 15, 16, 31, 32, 34])
+def test_infinity_is_found_in_any_cell(place):
+    X = np.ones((7, 5), np.float32)
+    X.flat[place] = -np.inf
+    with pytest.raises(ValueError, match=f"row {place // 5}, column {place % 5}"):
+        NearestNeighbors().fit(X)
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 15, 16, 17, 63, 64, 65, 255, 256, 257])
@@ -229,6 +272,16 @@ def test_cosine_puts_a_row_of_zeros_at_1_and_a_row_at_0_from_itself(any_screen):
     assert_ranks(search, X, table, 200)
 
 
+def test_correlation_puts_a_constant_row_at_1_and_a_row_at_0_from_itself(eager):
+    X = np.random.default_rng(0).normal(size=(300, 11)) + 1e9
+    X[::7] = 0.1
+    search = NearestNeighbors(metric="correlation").fit(X)
+    table = own_table(search, X)
+    assert_array_equal(table.diagonal(), np.arange(300) % 7 == 0)
+    assert_allclose(table[1:7, 8:14], cdist(X[1:7] - 1e9, X[8:14] - 1e9, "correlation"))
+    assert_ranks(search, X, table, 20)
+
+
 def test_haversine_tells_apart_places_a_metre_from_each_other(eager):
     rng = np.random.default_rng(0)
     cities = rng.uniform(-1, 1, (20, 2)) * [np.pi / 2, np.pi]
@@ -276,11 +329,12 @@ def test_sparse_rows_give_the_dense_answer(metric, n_columns):
         assert_ranks(reference, narrow[500:], table, 5)
 
 
-def test_the_index_of_a_wide_table_is_small_and_the_search_keeps_no_table():
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+def test_the_index_of_a_wide_table_is_small_and_the_search_keeps_no_table(metric):
     X = low_rank(np.random.default_rng(0), 8000, 400).astype(np.float32)
-    NearestNeighbors().fit(X).kneighbors(X[:600])
+    NearestNeighbors(metric=metric).fit(X).kneighbors(X[:600])
     tracemalloc.start()
-    search = NearestNeighbors(n_jobs=2).fit(X)
+    search = NearestNeighbors(metric=metric, n_jobs=2).fit(X)
     search.kneighbors(X)
     kept, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

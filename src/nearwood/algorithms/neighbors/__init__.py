@@ -18,5 +18,6 @@ Indexes of dense rows
     boxtree     for few columns             sweep       for more: 64 queries at a time
     columns     a sweep on floats           screen      a sweep on 16-bit integers
     codes       those integers              axes        their principal components
+    skim        a screen of a small table   stream      a screen that is never stored
     repeats     leaves out surplus copies
 """

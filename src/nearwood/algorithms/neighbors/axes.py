@@ -9,21 +9,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors.leaves import GUIDE
+from nearwood.runtime.jit import kernel
+from nearwood.runtime.simd import Memory, lane_sum, load_first, splat
 from nearwood.runtime.threads import single_threaded_blas
 
 SKETCH = 128  # The components that stand in for the rows of a wide table.
 _PROBES = 48
+_LANES = 8
 
 
 def crowding(sample: NDArray[Any]) -> float:
-    """The usual squared distance to a nearest row, over the mean to all, in a centred sample.
+    """The usual squared distance to a nearest row, over the mean to all, in a sample.
 
     It rises with the number of dimensions that the rows really fill: about 0.2 for 8, and 0.5 for
     32. Near 1, all rows are about as far from each other, and no bound will rule one out.
     """
-    distances = _squared_distances(sample)
-    nearest = np.sort(distances.min(axis=1))
-    return float(nearest[len(nearest) // 2]) / (float(distances.mean()) or 1.0)
+    nearest = np.empty(min(_PROBES, len(sample) // 2))
+    mean = _probe(np.ascontiguousarray(sample, np.float64), nearest)
+    nearest.sort()
+    return float(nearest[len(nearest) // 2]) / (mean or 1.0)
+
+
+@kernel
+def _probe(sample: Memory, nearest: Memory) -> float:
+    """Set each leading row's least squared distance to the rest; return the mean of them all."""
+    (n_rows, width), few, total = sample.shape, len(nearest), 0.0
+    for i in range(few):
+        least = np.inf
+        for other in range(few, n_rows):
+            squares = splat(0.0, _LANES)
+            for j in range(0, width, _LANES):
+                gap = load_first(sample, i * width + j, width - j, _LANES)
+                gap -= load_first(sample, other * width + j, width - j, _LANES)
+                squares += gap * gap
+            least, total = min(least, lane_sum(squares)), total + lane_sum(squares)
+        nearest[i] = least
+    return total / (few * (n_rows - few))
 
 
 def principal_axes(sample: NDArray[np.float32]) -> NDArray[Any] | None:

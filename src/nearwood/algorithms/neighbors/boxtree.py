@@ -84,19 +84,16 @@ class BoxTree:
     def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
         space, tree = self._space, self._tree
         points, order = space.query_points(Q, tree.tiles.dtype), all_rows(len(Q))
-        if (
-            len(Q) > 1024 and tree.tiles.nbytes > _CACHED_BYTES
-        ):  # Near queries read the same leaves.
+        if len(Q) > 1024 and tree.tiles.nbytes > _CACHED_BYTES:
+            # Near queries read the same leaves.
             guide = points.astype(tree.tiles.dtype, copy=False)
             order = cut_into_cells(guide, order, 32, threads, self._importance).order
         dtype: Any = points.dtype.type
         walk = _walker(space.step, dtype)
 
         def propose(shortlist: Shortlist, start: int, stop: int) -> tuple[int, int]:
-            keys, path = (
-                np.empty(TILE + _MAX_DEPTH * FAN, np.float32),
-                np.empty(_MAX_DEPTH, np.int64),
-            )
+            keys = np.empty(TILE + _MAX_DEPTH * FAN, np.float32)
+            path = np.empty(_MAX_DEPTH, np.int64)
             data = points, space.weights, space.p
             return walk(tree, *data, order, shortlist, keys, path, start, stop)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors.rough import lanes_for
 from nearwood.algorithms.neighbors.shortlist import TILE
-from nearwood.runtime.buffers import aligned_empty, aligned_zeros, round_up
+from nearwood.runtime.buffers import aligned_empty, aligned_zeros
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
     Lanes,
@@ -22,6 +22,7 @@ from nearwood.runtime.simd import (
     load,
     load_first,
     pointer,
+    prefetch,
     recast,
     splat,
     store_first,
@@ -31,6 +32,7 @@ from nearwood.runtime.threads import run_in_blocks
 RADIUS = 30000.0  # No row is longer, so half of any squared distance fits in 31 bits.
 TILE_LANES = lanes_for(np.int32)
 LANES = 16
+_AHEAD = 1024  # Values.
 
 
 class Codes(NamedTuple):
@@ -57,12 +59,19 @@ class Axes(NamedTuple):
     def of(cls, directions: NDArray[Any], n_words: int) -> "Axes":
         """From columns of length 1 at most."""
         width, count = directions.shape
-        whole = np.zeros((round_up(count, TILE), 2 * n_words), np.int16)
-        whole[:count, :width] = np.rint(directions.T * RADIUS)
-        exact = whole[:count].astype(np.float64)
+        whole = np.zeros((count, 2 * n_words), np.int16)
+        whole[:, :width] = np.rint(directions.T * RADIUS)
+        exact = whole.astype(np.float64)
         stretch = math.sqrt(np.abs(np.einsum("ij,kj", exact, exact)).sum(axis=0).max() + 1)
-        tiles = whole.view(np.int32).reshape(-1, TILE, n_words).transpose(0, 2, 1).copy()
-        return cls(tiles, 1 / stretch, count)
+        return cls(as_tiles(whole.view(np.int32)), 1 / stretch, count)
+
+
+def as_tiles(words: NDArray[np.int32]) -> NDArray[np.int32]:
+    """A few rows in the shape (tiles, words, TILE), with zeros in the spare lanes."""
+    tiles = aligned_zeros((-(-len(words) // TILE), words.shape[1], TILE), np.int32)
+    for tile, start in zip(tiles, range(0, len(words), TILE), strict=True):
+        tile[:, : len(words) - start] = words[start : start + TILE].T
+    return tiles
 
 
 def encode(
@@ -143,6 +152,7 @@ def _encode(
         for _ in range(2):  # Once more if the row proves to be outside the ball.
             squares, rounded = splat(0.0, LANES), splat(np.int32(0), LANES)
             for j in range(0, n_codes, LANES):
+                prefetch(row, j + _AHEAD)
                 offset = _values(row, j, width) * unit - load(centre, j, LANES)
                 scaled = offset * load(scales, j, LANES)
                 squares = fma(scaled, scaled, squares)

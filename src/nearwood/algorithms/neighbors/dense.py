@@ -19,6 +19,7 @@ from nearwood.algorithms.neighbors.metrics import Metric
 from nearwood.algorithms.neighbors.repeats import first_copies, has_many_repeats
 from nearwood.algorithms.neighbors.screen import MAX_WIDTH, Screen, can_resolve
 from nearwood.algorithms.neighbors.space import space_of
+from nearwood.algorithms.neighbors.stream import Stream
 
 # Work is counted as queries * rows * (columns + 24).
 _LEAST_WORK_TO_USE = 3e5
@@ -26,6 +27,7 @@ _LEAST_WORK_TO_BUILD = 3e6
 _LEAST_WORK_TO_GUIDE = 1e9
 _LEAST_QUERIES_TO_BUILD = 8
 _LEAST_QUERIES_TO_GUIDE = 512
+_LEAST_VALUES_TO_STREAM = 1 << 21
 
 
 class _Built(NamedTuple):
@@ -63,8 +65,8 @@ class DenseSearch(IndexedScan):
             return width <= 12
         with np.errstate(all="ignore"):
             sample = self._space.points(self._rows[:: self.n_rows // 128])
-            sample = (sample - sample.mean(axis=0)) * np.sqrt(self._space.importance())
-            return not crowding(sample) > (0.28 if width <= 12 else 0.18)
+            sample = sample * np.sqrt(self._space.importance())
+        return not crowding(sample) > (0.28 if width <= 12 else 0.18)
 
     @cached_property
     def _has_many_repeats(self) -> bool:
@@ -90,6 +92,9 @@ class DenseSearch(IndexedScan):
         kind, built, needed = self._kinds[attempt], self._built.get(attempt), k or np.inf
         if kind == "screen" and asked >= max(_LEAST_QUERIES_TO_GUIDE, _LEAST_WORK_TO_GUIDE / work):
             kind = "guided screen"
+        is_large = self._rows.size >= _LEAST_VALUES_TO_STREAM
+        if kind == "screen" and asked == n_queries and is_large and not self._has_many_repeats:
+            return Stream(self._space, self._rows)  # This first call may well be the only one.
         if built is None or built.kind != kind or built.largest_k < needed:
             built = None  # The old index goes before the new one comes.
             self._built.pop(attempt, None)

@@ -18,6 +18,7 @@ from nearwood.runtime.simd import (
     at,
     convert,
     count_bits,
+    first_lanes,
     full_like,
     get_lane,
     lane_max,
@@ -82,6 +83,13 @@ def _skipping_missing(term: Compiled) -> Compiled:
     return term_or_zero
 
 
+@inlined
+def _in_pairs(sums: Lanes) -> float:
+    low = (get_lane(sums, 0) + get_lane(sums, 1)) + (get_lane(sums, 2) + get_lane(sums, 3))
+    high = (get_lane(sums, 4) + get_lane(sums, 5)) + (get_lane(sums, 6) + get_lane(sums, 7))
+    return low + high
+
+
 def _sum_of(term: Compiled) -> Compiled:
     @inlined
     def total(X: Memory, row: int, Q: Memory, query: int, weights: Memory) -> float:
@@ -91,9 +99,7 @@ def _sum_of(term: Compiled) -> Compiled:
         for j in range(0, whole, LANES):
             xs, qs = convert(load(x, j, LANES), np.float64), convert(load(q, j, LANES), np.float64)
             sums += term(xs, qs, load(weights, j, LANES))
-        low = (get_lane(sums, 0) + get_lane(sums, 1)) + (get_lane(sums, 2) + get_lane(sums, 3))
-        high = (get_lane(sums, 4) + get_lane(sums, 5)) + (get_lane(sums, 6) + get_lane(sums, 7))
-        result = low + high
+        result = _in_pairs(sums)
         for j in range(whole, width):
             one, other = splat(np.float64(x[j]), 1), splat(np.float64(q[j]), 1)
             result += get_lane(term(one, other, load(weights, j, 1)), 0)
@@ -190,6 +196,28 @@ def cosine(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float
     """1 - the cosine of the angle between the rows."""
     square, other_square = _dot(X, row, X, row, weights), _dot(Q, query, Q, query, weights)
     return cosine_from(_dot(X, row, Q, query, weights), square, other_square)
+
+
+@inlined
+def _offsets(row: Memory, j: int, width: int, mean: float) -> Lanes:
+    """From the row's first value and then from `mean`, so that a constant row is exactly 0."""
+    x = convert(load_first(row, j, width - j, LANES), np.float64)
+    return where(first_lanes(width - j, LANES), x - np.float64(row[0]) - mean, 0)
+
+
+@inlined
+def correlation(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
+    """1 - the cosine of the angle between the rows, each less its own mean."""
+    width = X.shape[1]
+    x, q = at(X, row * width), at(Q, query * width)
+    x_sums = q_sums = dots = squares = other_squares = splat(0.0, LANES)
+    for j in range(0, width, LANES):
+        x_sums, q_sums = x_sums + _offsets(x, j, width, 0.0), q_sums + _offsets(q, j, width, 0.0)
+    x_mean, q_mean = _in_pairs(x_sums) / width, _in_pairs(q_sums) / width
+    for j in range(0, width, LANES):
+        xs, qs = _offsets(x, j, width, x_mean), _offsets(q, j, width, q_mean)
+        dots, squares, other_squares = dots + xs * qs, squares + xs * xs, other_squares + qs * qs
+    return cosine_from(_in_pairs(dots), _in_pairs(squares), _in_pairs(other_squares))
 
 
 @inlined

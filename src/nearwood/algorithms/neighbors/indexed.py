@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     order: NDArray[np.int32]  # The queries that the index can serve, near ones together.
     propose: Callable[[Shortlist, int, int], tuple[int, int]]
     margins: Margins
-    cycles: float  # A rough cost of one query.
+    cycles: float | None  # A rough cost of one query; None if `propose` uses the threads itself.
     scale: float = 1.0  # The index's keys, over the metric's.
     patience: float = math.inf  # With more candidates a query, the next index would do better.
 
@@ -166,7 +166,9 @@ def _propose(
             else:
                 end = start + (min(end - start, GROUP) + 3) // 4
 
-    step = _task_size(len(order), batch.cycles + 200 * k, threads)
+    step = len(order)
+    if batch.cycles is not None:
+        step = _task_size(len(order), batch.cycles + 200 * k, threads)
     run_in_blocks(run, n_rows=len(order), block_rows=step, threads=threads)
     return np.flatnonzero(is_left)
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors import rough
+from nearwood.algorithms.neighbors import rough, skim
 from nearwood.algorithms.neighbors.axes import SKETCH, principal_axes
 from nearwood.algorithms.neighbors.codes import (
     LANES,
@@ -47,6 +47,7 @@ from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd import Memory, at, bits, first_bit, load, prefetch
 
 MAX_WIDTH = 1 << 20  # Rounding may lengthen a row by sqrt(MAX_WIDTH) / 2.
+ROWS_PER_CANDIDATE = 100  # With more candidates than that, 16 bits are too few for the table.
 _LARGEST_KEY = 2.1e9
 _NO_CODES = Codes(np.zeros((0, 0), np.int32), np.zeros(0, np.int32))
 
@@ -70,7 +71,7 @@ class Screen:
     ) -> None:
         self._space, width = space, points.shape[1]
         size = (2048 if width > 2 * SKETCH else 256) if is_guided else 128
-        sample, self._frame, self._scale = _fit_frame(space, points[:: len(points) // size + 1])
+        sample, self._frame, self._scale = fit_frame(space, points[:: len(points) // size + 1])
         directions = principal_axes(sample) if is_guided and len(sample) > 2 else None
         self._is_sketched = directions is not None and directions.shape[1] > GUIDE
         self._n_words = round_up(-(-width // 2), LANES if self._is_sketched else 1)
@@ -88,10 +89,8 @@ class Screen:
         self._table = Table.of(leaves, trusted, ones, ones, 2.0)
         self._tile_halves = tiled.halves.take(leaves.rows)
         self._full = codes if self._is_sketched else _NO_CODES
-        # Two keys are compared, each between two rounded rows; so is a projection, rounded again.
-        error = 2 * math.sqrt(width) + (1.1 * math.sqrt(self._axes.n_axes) if self._axes else 0)
-        error += 1e-6 * self._scale * space.on_sphere  # The cosine's own rounding.
-        self._margins = Margins(1 + 1e-5, error / math.sqrt(2) + 3, 0.0, _LARGEST_KEY)
+        n_axes = self._axes.n_axes if self._axes else 0
+        self._margins = margins_of(space, width, self._scale, n_axes)
 
     def _encode(self, points: NDArray[Any], threads: int) -> tuple[Codes, Codes, Any, Any]:
         """The full codes, those for the tiles, the guide, and which rows were inside the ball."""
@@ -118,11 +117,23 @@ class Screen:
             np.negative(codes.words.view(np.int16), out=codes.words.view(np.int16))
         order = group_queries(guide, np.flatnonzero(is_inside).astype(np.int32), threads)
         data = _Queries(*tiled, self._tile_halves, self._n_words, *full, *self._full)
-        refine = _read_in_full if self._is_sketched else keep_keys
-        sweep, table = sweeper(rough.squared, _score, TILE_LANES, refine), self._table
-        propose, cycles = proposer(sweep, table, data, guide, order), table.tiles.size / 32 + 2000
-        patience = table.rows.size / 100
+        table = self._table
+        is_small = table.rows.size <= skim.MAX_ROWS and table.tiles.nbytes <= skim.MAX_BYTES
+        if is_small and not self._axes:
+            propose = skim.skimming(_score, TILE_LANES, table, data, order)
+        else:
+            refine = _read_in_full if self._is_sketched else keep_keys
+            sweep = sweeper(rough.squared, _score, TILE_LANES, refine)
+            propose = proposer(sweep, table, data, guide, order)
+        cycles, patience = table.tiles.size / 32 + 2000, table.rows.size / ROWS_PER_CANDIDATE
         return Batch(order, propose, self._margins, cycles, self._scale**2 / 2, patience)
+
+
+def margins_of(space: Space, width: int, scale: float, n_axes: int) -> Margins:
+    """Two keys are compared, each between two rounded rows; so is a projection, rounded again."""
+    error = 2 * math.sqrt(width) + 1.1 * math.sqrt(n_axes)
+    error += 1e-6 * scale * space.on_sphere  # The cosine's own rounding.
+    return Margins(1 + 1e-5, error / math.sqrt(2) + 3, 0.0, _LARGEST_KEY)
 
 
 def can_resolve(space: Space, points: NDArray[Any]) -> bool:
@@ -137,7 +148,7 @@ def can_resolve(space: Space, points: NDArray[Any]) -> bool:
         return bool(nearest * RADIUS >= 8 * math.sqrt(points.shape[1]) * extent)
 
 
-def _fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], Frame, float]:
+def fit_frame(space: Space, rows: NDArray[Any]) -> tuple[NDArray[np.float32], Frame, float]:
     """A sample as the frame sees it, shrunk into the unit ball; the frame; and its scale."""
     width, sample, roots = rows.shape[1], rows.astype(np.float64), np.sqrt(space.weights)
     centre, scales = np.zeros((2, width + 3 * LANES))

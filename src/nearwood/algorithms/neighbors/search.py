@@ -18,20 +18,24 @@ from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
 from nearwood.algorithms.neighbors.scan import Scan
 from nearwood.algorithms.neighbors.sparse import SparseSearch, to_sparse
 from nearwood.errors import InputError
+from nearwood.runtime.jit import kernel
+from nearwood.runtime.simd import Memory, bits, load, load_first, prefetch
 from nearwood.runtime.threads import blocks, run_in_blocks
 
 _DENSE_CELLS = 1 << 23  # Sparse queries of a dense table are filled in so many cells at a time.
-_CHECKED_CELLS = 1 << 18
+_CHECKED_CELLS = 1 << 19
+_LANES = 16
 
 
 def check_rows(X: Matrix, metric: Metric, threads: int) -> bool:
     """Refuse values that the metric cannot take, and say whether any is missing."""
-    values = X.values if isinstance(X, SparseRows) else X.reshape(-1)
+    values = X.values if isinstance(X, SparseRows) else as_dense(X).reshape(-1)
     is_finite = run_in_blocks(
-        lambda start, stop: np.isfinite(values[start:stop]).all(),
+        _are_finite,
+        values,
         n_rows=len(values),
         block_rows=_CHECKED_CELLS,
-        threads=threads if len(values) > 4 * _CHECKED_CELLS else 1,
+        threads=threads if len(values) > 2 * _CHECKED_CELLS else 1,
     )
     if not all(is_finite):
         allowed = metric.name in TAKE_MISSING and not isinstance(X, SparseRows)
@@ -41,6 +45,19 @@ def check_rows(X: Matrix, metric: Metric, threads: int) -> bool:
     return not all(is_finite)
 
 
+@kernel
+def _are_finite(values: Memory, start: int, stop: int) -> bool:
+    """x - x is NaN unless x is finite. With nothing to write, this runs at the speed of memory."""
+    whole = stop - (stop - start) % _LANES
+    last = load_first(values, whole, stop - whole, _LANES)
+    faults = bits(last - last != 0)
+    for i in range(start, whole, _LANES):
+        prefetch(values, i + 64 * _LANES)
+        some = load(values, i, _LANES)
+        faults |= bits(some - some != 0)
+    return not faults
+
+
 class Search:
     """Searches X, or only the given `rows` of it."""
 
@@ -48,11 +65,6 @@ class Search:
         self, X: Matrix, has_missing: bool, metric: Metric, rows: NDArray[np.int64] | None
     ) -> None:
         self._metric, self._rows = metric, rows
-        if metric.name == "haversine" and X.shape[1] != 2:
-            raise InputError(
-                "Haversine distance only valid in 2 dimensions: latitude, then longitude, in "
-                f"radians. X has {X.shape[1]} columns."
-            )
         self._scan: Scan
         self._is_sparse: bool | None = None  # The form that queries must take, if it matters.
         if metric.name == "precomputed":

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd import (
+    Lanes,
     Memory,
     at,
     bits,
@@ -64,11 +65,11 @@ class Shortlist(NamedTuple):
 
 
 def new_shortlist(
-    k: int, capacity: int, margins: Margins, limits: NDArray[np.float32]
+    k: int, capacity: int, margins: Margins, limits: NDArray[np.float32], n_open: int = GROUP
 ) -> Shortlist:
-    """A shortlist whose log holds `capacity` entries."""
+    """A shortlist whose log holds `capacity` entries, for `n_open` queries at once."""
     stride = round_up(k, LANES)
-    smallest, keys = np.empty(GROUP * stride, np.float32), np.empty(capacity, np.float32)
+    smallest, keys = np.empty(n_open * stride, np.float32), np.empty(capacity, np.float32)
     positions, rows = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
     margin_array = np.array(margins, np.float64)
     return Shortlist(k, stride, capacity, margin_array, limits, smallest, positions, rows, keys)
@@ -92,16 +93,23 @@ def open_query(shortlist: Shortlist, position: int, slot: int) -> None:
 
 
 @inlined
-def _kth_of_lane_minima(keys: Memory, chosen: int, k: int) -> float:
-    """A key that k of the chosen rows do not exceed, found without a branch."""
+def _lane_minima(keys: Memory, chosen: int) -> Lanes:
     minima = splat(np.float32(np.inf), LANES)
     for start in range(0, TILE, LANES):
         is_chosen = (splat(np.int32(chosen >> start), LANES) >> lane_numbers(LANES)) & 1 != 0
         minima = minimum(where(is_chosen, load(keys, start, LANES), np.inf), minima)
-    smaller = splat(np.int32(0), LANES)
-    for lane in range(LANES):
-        smaller += convert(minima > get_lane(minima, lane), np.int32)
-    return lane_max(where(smaller < k, minima, 0))
+    return minima
+
+
+@inlined
+def tighten(shortlist: Shortlist, position: int, keys: Lanes) -> None:
+    """Lower a limit by the keys of LANES different rows, ranking them without a branch."""
+    if 0 < shortlist.k <= LANES:
+        smaller = splat(np.int32(0), LANES)
+        for lane in range(LANES):
+            smaller += convert(keys > get_lane(keys, lane), np.int32)
+        limit = _widen(shortlist.margins, lane_max(where(smaller < shortlist.k, keys, 0)))
+        shortlist.limits[position] = min(shortlist.limits[position], limit)
 
 
 @inlined
@@ -119,12 +127,11 @@ def offer(
 
     The key of a row that is not `trusted` may be far too small, so it may not lower the limit.
     """
-    k, limit = shortlist.k, shortlist.limits[position]
+    k = shortlist.k
     if 0 < k <= LANES and count_bits(chosen) > k + 4:
-        kth = _kth_of_lane_minima(keys, chosen & trusted, k)
-        limit = min(limit, _widen(shortlist.margins, kth))
-        chosen &= bits(load(keys, 0, TILE) <= limit)
-    smallest = at(shortlist.smallest, slot * shortlist.stride)
+        tighten(shortlist, position, _lane_minima(keys, chosen & trusted))
+        chosen &= bits(load(keys, 0, TILE) <= shortlist.limits[position])
+    limit, smallest = shortlist.limits[position], at(shortlist.smallest, slot * shortlist.stride)
     while chosen:
         lane = first_bit(chosen)
         chosen &= chosen - 1

@@ -112,7 +112,7 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
             return _whitened(space(distances.mahalanobis, rough.squared, np.square), X)
     cosine = space(distances.cosine, None, lambda r: 2 * r, is_euclidean=True, on_sphere=True)
     if metric.name == "correlation":
-        return replace(cosine, for_measure=_centred, points=_centred)
+        return replace(cosine, measure=distances.correlation, points=_centred)
     return cosine
 
 

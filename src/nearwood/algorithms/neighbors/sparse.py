@@ -149,10 +149,8 @@ class InvertedIndex:
         queries = Rows(values, self._renumber(Q.columns), Q.starts)
         order = np.flatnonzero((own_parts < _LARGEST_LENGTH) & self._is_sound).astype(np.int32)
         accumulate = _accumulator(self._name == "manhattan", self._name == "cosine")
-        rows, lanes = (
-            (self._postings, self._own_parts, self._n_rows),
-            np.arange(TILE, dtype=np.int32),
-        )
+        rows = self._postings, self._own_parts, self._n_rows
+        lanes = np.arange(TILE, dtype=np.int32)
 
         def propose(shortlist: Shortlist, start: int, stop: int) -> tuple[int, int]:
             sums, keys = aligned_zeros(len(self._own_parts), np.float64), np.empty(TILE, np.float32)
