@@ -12,27 +12,31 @@ from typing import Any
 from numba import njit
 
 from nearwood.runtime.cache import KernelCache
+from nearwood.runtime.interrupts import safe_interrupts
+from nearwood.runtime.linking import LinkOnly
 
 Compiled = Callable[..., Any]
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
 
 
 def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
     dispatcher = njit(nogil=True, **_OPTIONS)(_name_by_closure(function))
     dispatcher._cache = KernelCache(function, announce_compiling)
+    dispatcher.compile = safe_interrupts()(dispatcher.compile)
     return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Compiled:
     """Compile a function into each kernel that calls it."""
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(_name_by_closure(function))
+    return njit(forceinline=True, **_HELPER_OPTIONS)(_name_by_closure(function))
 
 
 def subroutine(function: Callable[..., Any]) -> Compiled:
     """Compile a function that only kernels call, and that is too large to copy into each."""
-    return njit(no_cpython_wrapper=True, **_OPTIONS)(_name_by_closure(function))
+    return njit(**_HELPER_OPTIONS)(_name_by_closure(function))
 
 
 @cache

@@ -23,7 +23,6 @@ from nearwood.workflow.explain.rehearsal import Rehearsal, rehearse
 from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Features
 from nearwood.workflow.findings import Findings, Suspicion
-from nearwood.workflow.interrupts import safe_interrupts
 from nearwood.workflow.jobs import LocalRunner, Runner, fit_part, make_lesson
 from nearwood.workflow.leaks import find_leaks
 from nearwood.workflow.pipeline import Pipeline
@@ -149,7 +148,7 @@ def carry_out(
     start, sample = clock(), sample_to_compare(assignment)
     share = _MOST if sample is assignment else _COMPARING_A_SAMPLE
     trainer, seconds = _Trainer(assignment, runner, on_stage), share * assignment.seconds_left
-    with single_threaded_blas(), safe_interrupts():
+    with single_threaded_blas():
         leaks = find_leaks(sample.data)
         comparison, n_copies = trainer.compare(sample, start + seconds / (2 if leaks else 1))
         suspicion = trainer.rescore(sample, Suspicion(leaks), comparison, start + seconds)

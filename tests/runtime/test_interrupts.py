@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from numba.core import compiler_lock
 
-from nearwood.workflow.interrupts import safe_interrupts
+from nearwood.runtime.interrupts import safe_interrupts
 
 
 def test_ctrl_c_just_as_the_compiler_lock_is_taken_leaves_it_free():
