@@ -70,7 +70,17 @@ class KernelMachine(Estimator):
         table = self._training_table(X)
         weights = _positive_part(sample_weight, len(table))
         target, particular = self._read_target(y, len(table), weights)
-        settings = model.Settings(
+        settings = self._settings(**particular)
+        self._keep(model.fit(table, target, settings, weights=weights, threads=self._threads))
+        self.shape_fit_ = (
+            getattr(X, "shape", (len(table),)) if callable(self.kernel) else table.shape
+        )
+        if not self._model.converged:
+            warnings.warn(self._why_unconverged(), ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _settings(self, **particular: Any) -> model.Settings:
+        return model.Settings(
             kernel="precomputed" if callable(self.kernel) else self.kernel,
             gamma=self.gamma,
             degree=int(self.degree),
@@ -82,13 +92,6 @@ class KernelMachine(Estimator):
             verbose=bool(self.verbose),
             **particular,
         )
-        self._keep(model.fit(table, target, settings, weights=weights, threads=self._threads))
-        self.shape_fit_ = (
-            getattr(X, "shape", (len(table),)) if callable(self.kernel) else table.shape
-        )
-        if not self._model.converged:
-            warnings.warn(self._why_unconverged(), ConvergenceWarning, stacklevel=2)
-        return self
 
     def _why_unconverged(self) -> str:
         limited = self.max_iter != -1 and self._model.iterations.max() >= self.max_iter
