@@ -18,7 +18,13 @@ from nearwood.algorithms.neighbors import model as neighbors
 from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.cluster.connection import connect
 from nearwood.cluster.parts import Part, Parts
-from nearwood.cluster.survey import Survey, read_features, read_targets, take_survey
+from nearwood.cluster.survey import (
+    Survey,
+    read_features,
+    read_targets,
+    require_unchanged,
+    take_survey,
+)
 from nearwood.cluster.tasks import compute, merged, shared, task
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import whole
@@ -151,7 +157,8 @@ def _search_part(
 ) -> _Nearest:
     if queries is None:
         return _Nearest(*np.empty((3, 0, k)))
-    X, threads = read_features(part, primer, len(rows)), thread_count(primer.n_jobs)
+    require_unchanged(len(part) == len(rows))
+    X, threads = read_features(part, primer), thread_count(primer.n_jobs)
     y = read_targets(part, primer) if _has_targets(primer) else np.zeros(len(X), np.int8)
     weights = None if class_weights.all() else class_weights[y]  # Weight 0 is nobody's neighbour.
     shard = neighbors.fit(X, None, primer._settings(), weights=weights, threads=threads)

@@ -27,8 +27,7 @@ class ParquetPart:
                 columns,
                 batch_size=_PART_CELLS,
                 use_threads=False,
-                # Arrow's own pool holds on to freed memory, which counts against a worker's limit.
-                memory_pool=pa.system_memory_pool(),
+                fragment_scan_options=pyarrow.dataset.ParquetFragmentScanOptions(pre_buffer=False),
             )
         except (OSError, pa.ArrowInvalid) as error:
             raise InputError(

@@ -51,6 +51,12 @@ class Part:
             raise InputError(f"X has {len(self)} rows and y has {len(self.target)}. {_SPLIT_ALIKE}")
         return None if self.target is None else np.asarray(self.target)
 
+    def only(self, rows: NDArray[np.intp]) -> "Part":
+        """The features of some rows. The others are never converted."""
+        if self.features is None:
+            return Part(self.X[rows], None, None)
+        return Part(self.rows.take(rows), self.features, None)
+
     def _frame(self, names: list[Any]) -> pd.DataFrame:
         if not isinstance(self.rows, pa.Table):
             return self.rows[names]
@@ -59,7 +65,7 @@ class Part:
         table = self.rows.select(names)
         types = [pa.float64() if pa.types.is_decimal(t) else t for t in table.schema.types]
         return table.cast(pa.schema(zip(names, types, strict=True))).to_pandas(
-            pa.system_memory_pool(), date_as_object=False, ignore_metadata=True, use_threads=False
+            date_as_object=False, ignore_metadata=True, use_threads=False
         )
 
 

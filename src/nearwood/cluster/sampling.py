@@ -73,19 +73,23 @@ def assemble(pieces: list[list[Sample]], place: int) -> Sample:
 def _draw_part(
     part: Part, primer: Any, hands: list[list[Order]], counts: NDArray[np.int64], first_row: int
 ) -> list[list[Sample]]:
-    X, y = read_features(part, primer, counts.sum()), read_targets(part, primer)
-    members = [np.arange(len(y))]
-    if len(counts) > 1:
-        require_unchanged(np.array_equal(np.bincount(y, minlength=len(counts)), counts))
-        members = np.split(y.argsort(kind="stable"), counts.cumsum()[:-1])
+    y = read_targets(part, primer)
+    codes = y if len(counts) > 1 else np.zeros(len(y), np.int8)
+    require_unchanged(np.array_equal(np.bincount(codes, minlength=len(counts)), counts))
+    members = np.split(codes.argsort(kind="stable"), counts.cumsum()[:-1])
 
-    def draw_one(order: Order) -> Sample:
+    def pick(order: Order) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         random = np.random.default_rng([order.seed, first_row, 1])
         picks = [
             random.choice(rows, quota, order.with_replacement)
             for rows, quota in zip(members, order.quotas, strict=True)
         ]
-        rows, draws = np.unique(np.concatenate(picks), return_counts=True)
-        return Sample(X[rows], y[rows], draws, first_row + rows)
+        return np.unique(np.concatenate(picks), return_counts=True)
 
-    return [[draw_one(order) for order in hand] for hand in hands]
+    picked = [[pick(order) for order in hand] for hand in hands]
+    wanted = np.unique(np.concatenate([rows for hand in picked for rows, _ in hand]))
+    X = read_features(part.only(wanted), primer)
+    return [
+        [Sample(X[wanted.searchsorted(rows)], y[rows], n, first_row + rows) for rows, n in hand]
+        for hand in picked
+    ]

@@ -98,9 +98,8 @@ def take_survey(
         return Survey(parts, primer.fit(X, y), X, counts, weights)
 
 
-def read_features(part: Part, primer: Any, n_rows: int) -> Matrix:
+def read_features(part: Part, primer: Any) -> Matrix:
     """A part's features as the primer's model takes them."""
-    require_unchanged(len(part) == n_rows)
     return check_features(primer, part.X, sparse=True)
 
 
