@@ -52,6 +52,10 @@ _HOMES = {
     # The whole job
     "workflow.train": ["train"],
     "views.explanation": ["explain"],
+    # Other libraries
+    "estimators.convert": ["from_sklearn", "to_sklearn"],
+    "estimators.convert.patching": ["patch_sklearn", "unpatch_sklearn"],
+    "export": ["to_onnx"],
     # Model files
     "storage.model_file": ["load", "save"],
 }

@@ -26,6 +26,7 @@ COMMANDS = {
     "plot": "Draw a table or a saved model, as PNG or SVG.",
     "play": "Draw points in the browser, and watch the five models learn.",
     "ask": "Ask the questions in a file of rules, one by one.",
+    "export": "Write a saved model as ONNX, for other programs to run.",
     "warmup": "Compile for this processor now, so that no later run waits.",
 }
 

@@ -36,6 +36,7 @@ class _Classifier(ClassifierMixin, KernelMachine):
                 + ". Give weight to two classes or more."
             )
         self.classes_, self.class_weight_ = classes, by_class
+        vars(self).pop("_counts_votes", None)
         settings: dict[str, Any] = {"task": "classification", **penalty}
         if self.class_weight is not None:
             settings["class_weights"] = tuple(by_class)
@@ -62,6 +63,9 @@ class _Classifier(ClassifierMixin, KernelMachine):
         machine = self._fitted
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ParameterError("break_ties must be False when decision_function_shape is 'ovo'.")
+        if hasattr(self, "_counts_votes"):  # Trained by scikit-learn, it keeps that one's answers.
+            scores = machine.class_scores(self._query(X), self._threads)
+            return self.classes_.take((scores if self.break_ties else scores.round()).argmax(1))
         if self.break_ties and machine.n_classes > 2 and machine.sigmoids is None:
             return self.classes_.take(self.decision_function(X).argmax(axis=1))
         return self.classes_.take(machine.predict(self._query(X), self._threads))

@@ -34,6 +34,7 @@ from nearwood.estimators.validation import (
     check_targets,
     check_weights,
 )
+from nearwood.precision import blurred_columns
 from nearwood.runtime.threads import thread_count
 
 GROWTH_RULES: dict[str, Rule] = {
@@ -98,6 +99,7 @@ class TreeModel(MultiOutputMixin, Estimator):
         X = check_features(self, X, fitting=True, sparse=True, categories=True)
         y, weights = self._check_targets(y, len(X), check_weights(weights, len(X)))
         self.n_outputs_ = y.size // len(y)
+        self._blurred = blurred_columns(X)  # Only the data shows what an export to float32 loses.
         return X, y, weights
 
     def _check_query(self, X: Any) -> Matrix:

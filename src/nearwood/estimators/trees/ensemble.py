@@ -174,7 +174,7 @@ class Ensemble(Explaining, Permuting):
         forest, state = self._model, vars(self)
         parameters = {name: state[name] for name in self.estimator_params}
         tree = self._tree_class(**parameters | {"random_state": int(forest.seeds[number])})
-        shared = ["n_features_in_", "n_outputs_", "n_classes_"]
+        shared = ["n_features_in_", "n_outputs_", "n_classes_", "_blurred"]
         shared += ["_layout", "feature_names_in_"] if "_layout" in state else []
         vars(tree).update((name, state[name]) for name in shared if name in state)
         if classes := [np.arange(float(count)) for count in forest.n_classes]:
