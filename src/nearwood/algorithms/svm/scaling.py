@@ -125,5 +125,6 @@ def sparse_points(X: Matrix, scale: float, dtype: Any) -> Points:
 
 
 def precomputed_points(K: Dense) -> Points:
-    """Rows that hold their own similarities."""
-    return Points(K.reshape(-1), _NO_COLUMNS, _NO_STARTS, np.zeros(0), K.shape[1])
+    """Rows that hold their own similarities, in the solver's type."""
+    values = K.astype(np.float64, copy=False).reshape(-1)
+    return Points(values, _NO_COLUMNS, _NO_STARTS, np.zeros(0), K.shape[1])
