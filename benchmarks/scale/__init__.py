@@ -1,0 +1,1 @@
+"""Measurements on a local Dask cluster. See docs/cluster.md."""
