@@ -29,6 +29,13 @@ def test_it_starts_with_the_columns_that_separate_the_classes_best():
     assert [scene.classes[code] for code in scene.y] == species.tolist()
 
 
+def test_if_the_last_column_is_no_class_it_starts_with_the_clearest(tmp_path):
+    path, (X, species) = tmp_path / "field.csv", load_iris("petal_width", "petal_length")
+    rows = [f"{'AB'[i % 2]},{species[i]},{a},{b}\n" for i, (a, b) in enumerate(X)]
+    path.write_text("".join(["batch,species,width,length\n", *rows]))
+    assert OwnFile(path).summary()["target"] == "species"
+
+
 def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
     path = tmp_path / "fruit.csv"
     path.write_text(

@@ -27,6 +27,7 @@ from nearwood.workflow.reading import read_table
 
 MOST_SHOWN = 1000  # More would hide the regions, and leave no room for the user's own points.
 _LONGEST_NAME = 60
+_MOST_TRIED = 20  # Columns, as the classes to start with.
 
 
 class OwnFile:
@@ -59,11 +60,14 @@ class OwnFile:
                 "categories or text, use `nearwood train`."
             )
         self._likely_target = table.usual_target or table.names[-1]
+        self._judged_rows = np.random.default_rng(0).permutation(len(table))[:MOST_SHOWN]
 
     def summary(self) -> Answer:
         """The menus, and a first choice in each."""
         numbers, targets = list(self._numbers), list(self._targets)
-        target = self._likely_target if self._likely_target in targets else next(iter(targets), "")
+        target = self._likely_target
+        if target not in targets:
+            target = max(targets[:_MOST_TRIED], key=self._clarity, default="")
         axes = [name for name in numbers if name != target]
         if target and len(axes) >= 2:
             task = "classification"
@@ -95,12 +99,17 @@ class OwnFile:
         view = View(*_padded(x[rows]), *_padded(y[rows]))
         return Scene(task, points, view, (across, up), tuple(names), scaled=True), sentence
 
+    def _clarity(self, target: str) -> float:
+        """How well the best two axes part a column's classes."""
+        return sum(sorted(self._separation(name, target) for name in self._numbers)[-2:])
+
     def _separation(self, name: str, target: str) -> float:
         """The share of a column's variance that lies between the classes.
 
         Columns of few values come last, as their points would hide each other.
         """
-        values, (codes, _) = self._numbers[name], self._targets[target]
+        rows = self._judged_rows
+        values, codes = self._numbers[name][rows], self._targets[target][0][rows]
         known = ~np.isnan(values) & (codes >= 0)
         values, codes = values[known], codes[known]
         if len(np.unique(values)) <= MAX_CLASSES:
