@@ -54,23 +54,29 @@ def _path(subject: Subject, query: Query, leaf: int, output: int) -> Sum:
 
 
 def _condition(nodes: Nodes, node: int, goes_left: bool, slot: Slot, value: float) -> str:
-    """What is true of the row at this node."""
+    """What is true of the row at this node, and of all the training rows that went its way."""
+    test = _test(nodes, node, goes_left, slot, value)
+    if test is None:
+        return f"{slot.feature.name} is {'' if math.isnan(value) else 'not '}missing"
+    return f"{test}, or missing" if math.isnan(value) else test
+
+
+def _test(nodes: Nodes, node: int, goes_left: bool, slot: Slot, value: float) -> str | None:
+    """What is true of the known cells on one side. None if it only parts them from the missing."""
     feature, threshold = slot.feature, float(nodes.threshold[node])
-    if math.isnan(value):
-        return f"{feature.name} is missing"
     if node in nodes.categories:
         left = {int(code) for code in nodes.categories[node]}
         own = [name for code, name in enumerate(feature.levels) if (code in left) == goes_left]
         others = [name for code, name in enumerate(feature.levels) if (code in left) != goes_left]
-        if not others:
-            return f"{feature.name} is not missing"
-        if len(own) <= max(len(others), 2) and value < len(feature.levels):
+        if not others or (not own and math.isnan(value)):
+            return None
+        if len(own) <= max(len(others), 2) and not value >= len(feature.levels):
             return f"{feature.name} is {_any_of(own, 'one of')}"
         return f"{feature.name} is not {_any_of(others, 'any of')}"
     if not math.isfinite(threshold):
-        return f"{feature.name} is not missing"
+        return None
     if feature.kind == "yes/no":
-        return f"{feature.name} is {cell_text(feature, value)}"
+        return f"{feature.name} is {'no' if goes_left else 'yes'}"
     if slot.term is not None:
         holds = "lacks" if value == 0 else "has little of" if goes_left else "has"
         return f'{feature.name} {holds} "{slot.term}"'
