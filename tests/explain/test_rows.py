@@ -190,6 +190,24 @@ def test_sparse_rows_are_explained_as_dense_ones_are():
     assert sparse.parts == dense.parts
 
 
+@pytest.mark.parametrize(
+    ("target_of_gaps", "step", "n_rows"),
+    [(0.0, "x0 ≤ 9.5, or missing", 15), (9.0, "x0 is missing", 5)],
+)
+def test_a_step_names_all_the_rows_that_it_counts(target_of_gaps, step, n_rows):
+    X = np.append(np.arange(20.0), [np.nan] * 5)[:, None]
+    y = np.repeat([0.0, 1.0, target_of_gaps], [10, 10, 5])
+    tree = nearwood.DecisionTreeRegressor(max_depth=1).fit(X, y)
+    (part,) = nearwood.explain(tree, X, row=24).sums[0].parts
+    assert (part.name, part.facts["rows"]) == (step, n_rows)
+
+
+def test_a_target_in_one_column_is_one_output():
+    X = numbers("dear")[0]
+    flat, upright = (nearwood.KNeighborsRegressor().fit(X, y) for y in (X[:, 0], X[:, :1]))
+    assert nearwood.explain(upright, X, row=3) == nearwood.explain(flat, X, row=3)
+
+
 def test_what_cannot_be_explained_is_refused_with_the_cause():
     X, y = numbers("dear")
     bayes = nearwood.GaussianNB().fit(X, y)
@@ -199,6 +217,7 @@ def test_what_cannot_be_explained_is_refused_with_the_cause():
         (bayes, X, [0, 1], "one row at a time"),
         (bayes, None, 0, "no row to explain"),
         (bayes, X[0], 0, "a table of rows"),
+        (bayes, "rows.csv", 0, "as this GaussianNB took them"),
         (object(), X, 0, "Cannot explain"),
         (nearwood.NearestNeighbors().fit(X), X, 0, "predicts nothing"),
         (nearwood.KNeighborsRegressor().fit(X, X), X, 0, "several outputs"),

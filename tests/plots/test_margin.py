@@ -57,7 +57,7 @@ def test_a_linear_machine_sets_one_class_against_the_rest(texts):
     ("model", "classes", "message"),
     [
         (nearwood.GaussianNB(), None, "no margin"),
-        (nearwood.SVR(), None, "no margin"),
+        (nearwood.SVR(), None, "predicts a number, so it has no margin"),
         (nearwood.SVC(), [0], "Name two"),
         (nearwood.SVC(), [0, 7], "'7' is no class"),
         (nearwood.LinearSVC(), [0, 1], "Name one"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import LeaveOneOut, cross_val_score
@@ -7,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import nearwood
+from nearwood import DecisionTreeRegressor as Regressor
 from nearwood import plot, textbook
 from nearwood.errors import InputError
 from nearwood.views import palette
@@ -76,6 +78,27 @@ def test_a_query_names_its_category(voyage, texts, kind, port, fate):
     assert f"query: {fate}" in texts(ax)
 
 
+def test_a_trained_model_is_drawn_on_the_columns_that_it_leans_on(voyage):
+    ax = plot.regions(nearwood.train(voyage, target="Fate", models=["tree"]), voyage)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Port", "Age")
+
+
+@pytest.mark.parametrize(("day", "trade"), [("2021-03-06", "shut"), ("2021-03-09", "open")])
+def test_a_drawn_date_takes_its_weekday_along(texts, day, trade):
+    days = pd.date_range("2021-01-01", periods=400)
+    rows = pd.DataFrame(
+        {
+            "Day": days.strftime("%Y-%m-%d"),
+            "Rain": np.random.default_rng(0).uniform(0, 9, 400).round(1),
+            "Trade": np.where(days.weekday > 4, "shut", "open"),
+        }
+    )
+    model = nearwood.train(rows, target="Trade", models=["tree"])
+    written = texts(plot.regions(model, rows, columns=["Day", "Rain"], query=(day, 4)))
+    assert f"query: {trade}" in written
+    assert not any("slice" in line for line in written)
+
+
 @pytest.mark.parametrize("scale", [False, True])
 def test_each_panel_is_the_vote_of_its_k(clouds, scale):
     X, y = clouds
@@ -102,7 +125,10 @@ def test_the_error_curves_are_leave_one_out_and_training_error(clouds):
     [
         (lambda X, y: plot.regions(nearwood.GaussianNB(), X, y), "not fitted"),
         (lambda X, y: plot.regions(X, y), "must be a fitted model"),
-        (lambda X, y: plot.regions(nearwood.GaussianNB().fit(X, y), X), "Give X and y"),
+        (lambda X, y: plot.regions(nearwood.GaussianNB().fit(X, y), X), "Give y one label"),
+        (lambda X, y: plot.regions(nearwood.GaussianNB().fit(X, y), "a.csv", y), "Give X and y"),
+        (lambda X, y: plot.regions(Regressor().fit(X, X[:, 0]), X, y), "y holds text"),
+        (lambda X, y: plot.regions(Regressor().fit(X, X), X, X[:, 0]), "several outputs"),
         (lambda X, y: plot.regions_by_k(X, y, query=[1]), "two values"),
         (lambda X, y: plot.regions_by_k(X, y, query=[1, "tall"]), "'tall'. Give a number"),
         (lambda X, y: plot.regions_by_k(X, y, ks=[1, 151]), "from 1 to 150"),

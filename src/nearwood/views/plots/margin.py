@@ -85,6 +85,11 @@ def margin(
 
 def _choose_contest(subject: Subject, labels: Sequence[Any] | None) -> _Contest:
     record, n_classes = subject.record, len(subject.classes)
+    if not n_classes:
+        raise InputError(
+            "This model predicts a number, so it has no margin between classes. Draw `regions` or "
+            "`predicted` instead."
+        )
     labels = [] if labels is None else np.array(labels, object).reshape(-1).tolist()
     for label in labels:
         if str(label) not in subject.classes:

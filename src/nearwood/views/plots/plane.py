@@ -26,7 +26,7 @@ from nearwood.workflow.explain.naming import is_day, number_text
 from nearwood.workflow.guesses import counted, listed, quoted
 
 MOST_POINTS = 3_000
-_MOST_LEVELS, _SHAKE, _PADDING = 20, 0.28, 0.06
+_MOST_LEVELS, _FEW_VALUES, _SHAKE, _PADDING = 20, 12, 0.28, 0.06
 
 Columns = Sequence[str | int] | None
 
@@ -119,12 +119,19 @@ def label_shares(axis: Any) -> None:
     axis.get_major_locator().set_params(nbins=7, steps=[1, 2, 5, 10])
 
 
-def choose_dimensions(sample: Sample, columns: Columns, counts: Sequence[int]) -> list[Dimension]:
-    """The named columns, which must be one of `counts` in number; else the most telling."""
+def choose_dimensions(
+    sample: Sample, columns: Columns, counts: Sequence[int], leaders: Sequence[str] = ()
+) -> list[Dimension]:
+    """The named columns, which must be one of `counts` in number; else the most telling.
+
+    `leaders` are the columns that a model is known to lean on, which come before the others.
+    """
     X, features = sample.data.X, sample.data.features
     if columns is None:
-        wanted = counts[0]
-        chosen = list(range(X.shape[1])) if X.shape[1] <= wanted else _most_telling(sample)[:wanted]
+        chosen = list(range(X.shape[1]))
+        if len(chosen) > counts[0]:
+            chosen = list(dict.fromkeys(_fit_for_axes(sample, leaders) + _most_telling(sample)))
+            del chosen[counts[0] :]
     else:
         chosen = [sample.find(c) for c in ([columns] if isinstance(columns, str) else columns)]
     if len(chosen) not in counts or len(set(chosen)) < len(chosen):
@@ -214,6 +221,17 @@ def class_entry(sample: Sample, code: int) -> Entry:
     return mark, short(sample.classes[code], 24)
 
 
+def _fit_for_axes(sample: Sample, names: Sequence[str]) -> list[int]:
+    """These columns' positions, less those of numbers so few that their points would pile up."""
+    data = sample.at_most(MOST_POINTS).data
+    places = {f.column if is_day(f) else f.name: j for j, f in enumerate(data.features)}
+    return [
+        j
+        for j in (places[name] for name in names if name in places)
+        if data.features[j].kind != "number" or len(np.unique(data.X[:, j])) > _FEW_VALUES
+    ]
+
+
 def _most_telling(sample: Sample) -> list[int]:
     """The columns by the share of their variance that the target explains; numbers first."""
     part = sample.at_most(MOST_POINTS)
@@ -227,5 +245,5 @@ def _most_telling(sample: Sample) -> list[int]:
     )
     shares = explained / np.maximum(np.square(X).sum(axis=0), np.finfo(float).tiny)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
-    is_spread = (n_values > 12) & (part.data.n_levels == 0)
+    is_spread = (n_values > _FEW_VALUES) & (part.data.n_levels == 0)
     return np.argsort(-(shares + is_spread), kind="stable").tolist()

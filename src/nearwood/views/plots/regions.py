@@ -17,8 +17,12 @@ from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import Columns, Points, choose_dimensions, class_entry
 from nearwood.views.plots.sample import Sample
 from nearwood.views.plots.subject import subject_of
+from nearwood.workflow.columns.column import DatePart
+from nearwood.workflow.columns.values import date_part
+from nearwood.workflow.dataset import Feature
 from nearwood.workflow.explain.naming import number_text
 from nearwood.workflow.guesses import counted
+from nearwood.workflow.spellings.dates import DAY
 
 FINEST, _COARSEST, _TEXTBOOK_SIDE = 400, 100, 60  # Places along a side of the grid.
 _GRID_CELLS = 1_600_000  # A wide table gets a coarser grid, and is asked this much at a time.
@@ -44,13 +48,15 @@ def regions(
     model : a fitted estimator or textbook model, or a model of `nearwood.train`.
     X, y : rows as the model takes them, and their targets. A model of `train` needs no y.
     columns : the two to draw. Any others are held at their median, or their commonest value.
+        By default, those that matter most to a model of `train`, or else the most telling.
     query : a value for each drawn column. It is starred, and the legend gives its answer.
     names : what to call the columns of an array.
     ax : where to draw.
     """
     subject = subject_of(model)
     sample = subject.read(X, y, names)
-    chart = Chart.of(sample, columns, query, _TEXTBOOK_SIDE if subject.is_slow else FINEST)
+    finest = _TEXTBOOK_SIDE if subject.is_slow else FINEST
+    chart = Chart.of(sample, columns, query, finest, subject.leaders())
     answers, answer = chart.survey(subject.predict), chart.answer_query(subject.predict)
     ax = ax or new_axes()
     add_legend(ax, chart.draw(ax, answers, answer), sample.target)
@@ -66,8 +72,15 @@ class Chart:
     side: int
 
     @classmethod
-    def of(cls, sample: Sample, columns: Columns, query: Any, finest: int = FINEST) -> "Chart":
-        dimensions = choose_dimensions(sample, columns, [2])
+    def of(
+        cls,
+        sample: Sample,
+        columns: Columns,
+        query: Any,
+        finest: int = FINEST,
+        leaders: Sequence[str] = (),
+    ) -> "Chart":
+        dimensions = choose_dimensions(sample, columns, [2], leaders)
         if query is not None and np.size(query) != 2:
             names = " and one for ".join(dimension.feature.name for dimension in dimensions)
             raise InputError(f"A query needs two values: one for {names}.")
@@ -91,7 +104,9 @@ class Chart:
     @property
     def notes(self) -> list[str]:
         data = self.points.sample.data
-        n_others = data.X.shape[1] + len(data.texts) - 2
+        drawn = [dimension.feature for dimension in self.points.dimensions]
+        others = set(map(_whole_name, data.features)) - set(map(_whole_name, drawn))
+        n_others = len(others) + len(data.texts)
         held = f"A slice: {counted(n_others, 'other column')} held at a typical value"
         return [held if n_others else "", *self.points.notes]
 
@@ -100,6 +115,8 @@ class Chart:
         X = np.tile(self._typical_row, (np.size(places[0]), 1))
         for dimension, along in zip(self.points.dimensions, places, strict=True):
             X[:, dimension.position] = dimension.values_at(np.ravel(along))
+        for day, j, part in self._calendar:
+            X[:, j] = date_part(X[:, day] * DAY, part)
         return self.points.sample.with_rows(X)
 
     def survey(self, predict: Predict) -> NDArray[Any]:
@@ -154,6 +171,21 @@ class Chart:
         return []
 
     @cached_property
+    def _calendar(self) -> list[tuple[int, int, DatePart]]:
+        """A drawn date's position, with that of each part that follows from it, as its month."""
+        sample, dimensions = self.points.sample, self.points.dimensions
+        days = {each.feature.column: each.position for each in dimensions if each.is_day}
+        drawn = {each.position for each in dimensions}
+        held = {f: j for j, f in enumerate(sample.data.features) if j not in drawn}
+        return [
+            (days[column.name], held[feature], part)
+            for column in (sample.schema.columns if days else ())
+            if column.name in days
+            for feature, part in zip(column.features(), column.date_parts, strict=True)
+            if feature in held
+        ]
+
+    @cached_property
     def _typical_row(self) -> NDArray[np.float64]:
         data = self.points.sample.at_most(10_000).data
         row = np.full(data.X.shape[1], np.nan)
@@ -162,3 +194,8 @@ class Chart:
                 commonest = np.bincount(known.astype(int)).argmax() if feature.levels else None
                 row[j] = known[len(known) // 2] if commonest is None else commonest
         return row
+
+
+def _whole_name(feature: Feature) -> str:
+    """A date is one column to the user, however many parts the model makes of it."""
+    return feature.column if feature.kind == "date" else feature.name

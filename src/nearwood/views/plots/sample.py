@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nearwood.errors import InputError
 from nearwood.frames import find_layout, is_frame
 from nearwood.workflow.dataset import NEW_CLASS, Dataset, Feature
+from nearwood.workflow.explain.identity import as_numbers, name_features
 from nearwood.workflow.guesses import listed, quoted
 
 _MOST_NUMBERED_CLASSES = 30
@@ -109,7 +110,7 @@ def read_target(
     if distinct.dtype.kind == "f" and not np.isfinite(distinct).all():
         raise InputError("y has gaps, infinities or labels of mixed types. Leave those rows out.")
     if _are_quantities(distinct) if labels is None else len(labels) == 0:
-        return values.reshape(-1).astype(np.float64), ()
+        return as_numbers(values), ()
     every = [*([] if labels is None else labels.tolist()), *distinct.tolist()]
     code_of = {label: code for code, label in enumerate(dict.fromkeys(every))}
     codes = np.array([code_of[label] for label in distinct.tolist()], np.int32)
@@ -124,18 +125,6 @@ def target_name(y: Any) -> str:
 def is_path(source: object) -> bool:
     """Whether it names a file or a folder."""
     return isinstance(source, str | os.PathLike)
-
-
-def name_features(names: Sequence[object] | None, width: int, layout: Any) -> tuple[Feature, ...]:
-    """A feature for each column of an array, or of a frame with this layout."""
-    names = [f"x{j}" for j in range(width)] if names is None else names
-    if len(names) != width:
-        raise InputError(f"Give one name for each of the {width} columns, not {len(names)}.")
-    every = layout.levels if layout else [None] * width
-    return tuple(
-        Feature(str(name), str(name), "category" if levels else "number", levels or ())
-        for name, levels in zip(names, every, strict=True)
-    )
 
 
 def _read_columns(X: Any, names: Sequence[str] | None) -> tuple[NDArray[Any], tuple[Feature, ...]]:

@@ -21,7 +21,7 @@ def reasons(subject: Subject, query: Query) -> Reasons:
     rows, distances = found.rows.ravel(), found.distances.ravel()
     if not len(rows):
         raise InputError("No training row lies within the radius of this one. Raise `radius`.")
-    weights, targets = model.vote_weights(found, weighting).ravel(), model.targets[rows]
+    weights, targets = model.vote_weights(found, weighting).ravel(), model.targets[rows].ravel()
     parts = []
     for i in np.argsort(distances, kind="stable"):
         share, row = float(weights[i] / weights.sum()), int(rows[i])

@@ -25,8 +25,7 @@ def explain_row(model: Any, data: Any, row: int, y: Any = None) -> Explanation:
         raise InputError("There is no row to explain. Pass the data that holds it.")
     if isinstance(subject, Fitted):
         return _of_estimator(subject, data, int(row), y)
-    if y is not None:
-        raise InputError("A model of `train` finds its target by itself. Leave y out.")
+    subject.refuse(y=y)
     return explain_in_file(model, data, ReadOptions(), row=int(row), first=0)
 
 
@@ -83,6 +82,7 @@ def _no_such_row(origin: str, n_rows: int, row: int, first: int) -> InputError:
 
 
 def _of_estimator(subject: Fitted, X: Any, row: int, y: Any) -> Explanation:
+    subject.require_answerable(X, y)
     X = X.tocsr() if hasattr(X, "tocsr") else X if is_frame(X) else np.asarray(X)
     if len(X.shape) != 2:
         raise InputError(f"Give X as the {subject.label} took it in fit: a table of rows.")

@@ -1,7 +1,4 @@
-"""The model to explain: what `nearwood.train` returns, or one of the estimators.
-
-This layer imports no estimator, so one is known by its fitted record and its fitted attributes.
-"""
+"""What an explanation asks of a model: of what `nearwood.train` returns, or of an estimator."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,11 +14,10 @@ from nearwood.frames import is_frame
 from nearwood.workflow.answers import Answers
 from nearwood.workflow.calibration import Readout
 from nearwood.workflow.dataset import Feature
-from nearwood.workflow.explain.importance import saved_importances
+from nearwood.workflow.explain.identity import FittedIdentity, Identity, TrainedIdentity
 from nearwood.workflow.explain.kept_rows import unscaled
 from nearwood.workflow.explain.naming import cell_text, is_day, owners
 from nearwood.workflow.explain.terms import run_finder
-from nearwood.workflow.families import family_named
 from nearwood.workflow.features import Inputs
 from nearwood.workflow.guesses import quoted
 from nearwood.workflow.pipeline import Pipeline
@@ -63,13 +59,9 @@ class Query(NamedTuple):
         return float(predictions[0] if shares is None else shares[0, self.code])
 
 
-class Subject(ABC):
+class Subject(Identity, ABC):
     """A fitted record, and the names for its columns, classes and rows."""
 
-    record: Any
-    label: str
-    target: str
-    classes: tuple[str, ...]
     readout = Readout()
 
     @property
@@ -94,10 +86,6 @@ class Subject(ABC):
         """For a term of one of the query's texts, the words that share its part equally."""
         return lambda term: [term]
 
-    def leaders(self) -> list[str]:
-        """The columns that are known to matter, in order."""
-        return []
-
     def place(self, index: int, row: int) -> tuple[str, int]:
         """Where the record's kept row `index`, which was training row `row`, came from."""
         return "row", row
@@ -115,13 +103,12 @@ class Subject(ABC):
         return float(self.readout.centre + self.readout.scale * output)
 
 
-class Trained(Subject):
+class Trained(TrainedIdentity, Subject):
     """A model that reads files by itself."""
 
     def __init__(self, model: Pipeline) -> None:
-        self.model, self.record, self.readout = model, model.model, model.readout
-        self.label = family_named(model.family).label
-        self.target, self.classes = model.schema.target.name, model.schema.classes
+        super().__init__(model)
+        self.readout = model.readout
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -152,61 +139,42 @@ class Trained(Subject):
             return run_finder(query.cells[column])
         return super().word_finder(query, column)
 
-    def leaders(self) -> list[str]:
-        if self.model.summary.get("importances") is None:
-            return []
-        return [each.column for each in saved_importances(self.model.summary).columns]
-
     def place(self, index: int, row: int) -> tuple[str, int]:
         lines = self.model.lines
         return ("line", int(lines[index])) if index < len(lines) else ("row", row)
 
 
-class Fitted(Subject):
+class Fitted(FittedIdentity, Subject):
     """An estimator, which takes arrays, sparse matrices or frames."""
 
+    target = "y"
+
     def __init__(self, estimator: Any) -> None:
-        self.estimator, self.record = estimator, estimator._fitted
-        self.label, self.target = type(estimator).__name__, "y"
-        self.labels = getattr(estimator, "classes_", np.empty(0))
+        super().__init__(estimator)
         if not hasattr(estimator, "predict"):
             raise InputError(
                 f"A {self.label} predicts nothing. Its `kneighbors` tells all it knows."
             )
         if callable(getattr(estimator, "kernel", None)):
             raise InputError("To explain a kernel of your own, fit with kernel='precomputed'.")
-        targets = getattr(self.record, "targets", ())
-        if getattr(self.record, "n_outputs", 1) > 1 or np.ndim(targets) > 1:
-            raise InputError("This model has several outputs. Fit one on the output to explain.")
-        self.classes = tuple(map(str, self.labels.tolist()))
-
-    @cached_property
-    def features(self) -> tuple[Feature, ...]:
-        """What each column of X is."""
-        width, layout = self.estimator.n_features_in_, getattr(self.estimator, "_layout", None)
-        names = getattr(self.estimator, "feature_names_in_", [f"x{j}" for j in range(width)])
-        return tuple(
-            Feature(name, name, "category" if levels else "number", levels or ())
-            for name, levels in zip(names, layout.levels if layout else [()] * width, strict=True)
-        )
 
     @cached_property
     def slots(self) -> list[Slot]:
-        is_count = getattr(self.estimator, "kinds_", np.full(len(self.features), "")) == "count"
-        ordered = (self.features[j] for j in np.argsort(is_count, kind="stable"))
+        is_count = getattr(self.model, "kinds_", np.full(len(self.columns), "")) == "count"
+        ordered = (self.columns[j] for j in np.argsort(is_count, kind="stable"))
         return [Slot(feature, feature.name) for feature in ordered]
 
     def cells(self, row: NDArray[np.float64]) -> dict[str, str]:
         shown = np.flatnonzero(row) if len(row) > 100 else range(len(row))
-        return {self.features[j].name: cell_text(self.features[j], row[j]) for j in shown}
+        return {self.columns[j].name: cell_text(self.columns[j], row[j]) for j in shown}
 
     def voters(self, query: Query) -> tuple[Any, Any]:
-        return self.estimator._voters(query.given), self.estimator._weighting
+        return self.model._voters(query.given), self.model._weighting
 
     def matrix(self, X: Any) -> Matrix:
         """Rows that the estimator has accepted, as numbers and category codes."""
-        if layout := getattr(self.estimator, "_layout", None):
-            return layout.encode(X)
+        if self.layout:
+            return self.layout.encode(X)
         if hasattr(X, "tocsr"):
             return from_scipy(X.tocsr()).ordered()
         table = X.to_numpy() if is_frame(X) else np.asarray(X)
@@ -214,25 +182,25 @@ class Fitted(Subject):
 
     def inputs(self, X: Any) -> Inputs:
         """The same rows as the record takes them."""
-        if hasattr(self.estimator, "kinds_"):
-            table, extras = self.estimator._read(X)
+        if hasattr(self.model, "kinds_"):
+            table, extras = self.model._read(X)
             return Inputs(table, extras.get("words"))
         return Inputs(self.matrix(X))
 
     def answer(self, X: Any) -> Answers:
         """The estimator's own answers, with class codes for labels."""
-        said = np.asarray(self.estimator.predict(X))
+        said = np.ravel(self.model.predict(X))
         if not self.classes:
             return Answers(said.astype(np.float64))
-        has_shares = hasattr(self.estimator, "predict_proba")
-        return Answers(self.codes(said), self.estimator.predict_proba(X) if has_shares else None)
+        has_shares = hasattr(self.model, "predict_proba")
+        return Answers(self.codes(said), self.model.predict_proba(X) if has_shares else None)
 
     def answer_codes(self, table: NDArray[Any]) -> Answers:
         """The answers for a `matrix`, which has lost its names and holds categories as codes."""
-        bare = object.__new__(type(self.estimator))
+        bare = object.__new__(type(self.model))
         dropped = ("_layout", "feature_names_in_")
-        vars(bare).update({k: v for k, v in vars(self.estimator).items() if k not in dropped})
-        said = np.asarray(bare.predict(table))
+        vars(bare).update({k: v for k, v in vars(self.model).items() if k not in dropped})
+        said = np.ravel(bare.predict(table))
         return Answers(self.codes(said) if self.classes else said.astype(np.float64))
 
     def codes(self, labels: Any) -> NDArray[np.int32]:

@@ -10,12 +10,12 @@ from nearwood.algorithms.matrices import SparseRows
 from nearwood.errors import InputError
 from nearwood.runtime.cores import thread_count
 from nearwood.workflow.dataset import Dataset
+from nearwood.workflow.explain.identity import as_numbers
 from nearwood.workflow.explain.importance import Importances, saved_importances
 from nearwood.workflow.explain.rehearsal import measure, row_cost
 from nearwood.workflow.explain.shuffling import Probe, measure_importances
-from nearwood.workflow.explain.subject import Fitted, subject_of
+from nearwood.workflow.explain.subject import Fitted, Trained, subject_of
 from nearwood.workflow.metrics import METRICS, find_metric
-from nearwood.workflow.pipeline import Pipeline
 
 _FEWEST_ROWS = 10
 _MOST_DENSE_CELLS = 20_000_000
@@ -29,20 +29,20 @@ def importances(model: Any, data: Any = None, y: Any = None) -> Importances:
     subject = subject_of(model)
     if isinstance(subject, Fitted):
         return _of_estimator(subject, data, y)
-    if y is not None:
-        raise InputError("A model of `train` finds its target by itself. Leave y out.")
+    subject.refuse(y=y)
     if data is None:
         return saved_importances(model.summary)
-    return _of_pipeline(model, data if isinstance(data, Dataset) else model.schema.read(data))
+    return _of_pipeline(subject, data if isinstance(data, Dataset) else model.schema.read(data))
 
 
-def _of_pipeline(model: Pipeline, data: Dataset) -> Importances:
+def _of_pipeline(subject: Trained, data: Dataset) -> Importances:
+    model = subject.model
     if data.y is None:
         raise InputError(
             f"These rows have no {model.schema.target.name!r} to score against. Name one of them "
             "with --row, or give none, to see what mattered in training."
         )
-    are_training_rows = len(data.labelled()) == model.summary.get("rows")
+    are_training_rows = subject.are_training_rows(len(data.labelled()))
     data = data[data.y >= 0] if model.schema.classes else data.labelled()
     data = replace(data, texts={name: data.texts[name] for name in model.features.vocabularies})
     _require_enough(len(data))
@@ -64,9 +64,11 @@ def _of_estimator(subject: Fitted, X: Any, y: Any) -> Importances:
             f"A {subject.label} keeps no held-out rows. Pass X and y that it has not seen, to "
             "learn what matters; or X and row=, to explain one answer."
         )
-    subject.estimator.predict(X[:1])  # It knows best what is wrong with an X.
+    subject.require_answerable(X, y)
+    X = X.tocsr() if hasattr(X, "tocsr") else X
+    subject.model.predict(X[:1])  # It knows best what is wrong with an X.
     table = subject.matrix(X)
-    targets: Any = subject.codes(y) if subject.classes else np.ravel(y).astype(np.float64)
+    targets: Any = subject.codes(y) if subject.classes else as_numbers(y)
     if len(targets) != len(table):
         raise InputError(f"X has {len(table):,} rows and y has {len(targets):,}. Give one each.")
     rows = np.flatnonzero(targets >= 0 if subject.classes else np.isfinite(targets))
@@ -74,10 +76,10 @@ def _of_estimator(subject: Fitted, X: Any, y: Any) -> Importances:
     most_rows = max(_MOST_DENSE_CELLS // table.shape[1], _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(rows)[:most_rows]
     some = table[rows].to_dense() if isinstance(table, SparseRows) else table[rows]
-    data = Dataset(some, subject.features, {}, targets[rows], rows)
+    data = Dataset(some, subject.columns, {}, targets[rows], rows)
     probe = Probe(lambda batch: subject.answer_codes(batch.X), data, table.shape[1])
     metric = find_metric(None, "classification" if subject.classes else "regression")
-    names = [feature.name for feature in subject.features]
+    names = [feature.name for feature in subject.columns]
     return measure_importances([probe], names, metric, len(subject.classes))
 
 
