@@ -84,13 +84,14 @@ def test_a_trained_model_is_drawn_on_the_columns_that_it_leans_on(voyage):
 
 
 @pytest.mark.parametrize(("day", "trade"), [("2021-03-06", "shut"), ("2021-03-09", "open")])
+@pytest.mark.filterwarnings("ignore:Suspected leak", "ignore:The rows are in the order")
 def test_a_drawn_date_takes_its_weekday_along(texts, day, trade):
     days = pd.date_range("2021-01-01", periods=400)
     rows = pd.DataFrame(
         {
             "Day": days.strftime("%Y-%m-%d"),
             "Rain": np.random.default_rng(0).uniform(0, 9, 400).round(1),
-            "Trade": np.where(days.weekday > 4, "shut", "open"),
+            "Trade": np.where(days.day_of_week > 4, "shut", "open"),
         }
     )
     model = nearwood.train(rows, target="Trade", models=["tree"])
