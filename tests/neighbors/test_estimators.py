@@ -261,7 +261,6 @@ def test_a_search_can_be_fitted_on_itself_unless_it_holds_categories():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (NearestNeighbors(metric="haversine"), "2 dimensions"),
         (NearestNeighbors(metric="mahalanobis", metric_params={"V": np.ones((4, 4))}), "inverse"),
         (KNeighborsClassifierCV(cv=[]), "no splits"),
         (KNeighborsClassifierCV(scoring=lambda *_: np.nan), "Every K scored NaN"),

@@ -226,9 +226,4 @@ def _check_training_rows(X: Matrix, metric: metrics.Metric, threads: int) -> boo
             f"Precomputed matrix must be square, but its shape is {X.shape}. Fit on the distances "
             "between the training rows."
         )
-    if metric.name == "haversine" and X.shape[1] != 2:
-        raise InputError(
-            "Haversine distance only valid in 2 dimensions: latitude, then longitude, in "
-            f"radians. X has {X.shape[1]} columns."
-        )
     return check_rows(X, metric, threads)

@@ -65,6 +65,11 @@ class Search:
         self, X: Matrix, has_missing: bool, metric: Metric, rows: NDArray[np.int64] | None
     ) -> None:
         self._metric, self._rows = metric, rows
+        if metric.name == "haversine" and X.shape[1] != 2:
+            raise InputError(
+                "Haversine distance only valid in 2 dimensions: latitude, then longitude, in "
+                f"radians. X has {X.shape[1]} columns."
+            )
         self._scan: Scan
         self._is_sparse: bool | None = None  # The form that queries must take, if it matters.
         if metric.name == "precomputed":

@@ -81,7 +81,7 @@ def _choose(
     tighten(shortlist, position, minima)
     count, limit = settled, shortlist.limits[position]
     for first in range(0, n_tiles, 64):
-        near = 0
+        near: Any = 0
         for tile in range(first, min(first + 64, n_tiles)):
             near |= np.int64(bits(load(least, tile * LANES, LANES) <= limit) != 0) << tile - first
         while near:
