@@ -20,6 +20,7 @@ from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, lea
 
 ROWS = [NAMES, *clean_rows()]
 CLEAN = as_csv(ROWS)
+THAI_DIGITS = str.maketrans("0123456789", "๐๑๒๓๔๕๖๗๘๙")
 
 
 def number(form):
@@ -29,6 +30,10 @@ def number(form):
 def european(thousands):
     marks = str.maketrans({",": thousands, ".": ","})
     return number(lambda value: f"{value:,.2f}".removesuffix(".00").translate(marks))
+
+
+def trailing_minus(value):
+    return f"{-value}-" if value < 0 else str(value)
 
 
 def day(form):
@@ -90,12 +95,17 @@ TEXTS = {
     "thousands spaces": as_csv(respelled(price=european("\u202f")), delimiter=";"),
     "thousands commas": as_csv(respelled(visits=number("{:,.0f}".format))),
     "currency": as_csv(respelled(price=number("${:,.2f}".format))),
+    "accounts": as_csv(respelled(price=number(lambda v: f"$ ({-v})" if v < 0 else f"$ {v}"))),
+    "trailing minus": as_csv(respelled(visits=number(str), price=number(trailing_minus))),
+    "lettered currency": as_csv(respelled(price=number("R$ {}".format), visits="Rp{}".format)),
+    "thai digits": as_csv(respelled(visits=lambda cell: cell.translate(THAI_DIGITS))),
     "exponents": as_csv(respelled(price=number("{:.8E}".format))),
     "whole floats": as_csv(respelled(id=number(str), visits=number(str))),
     "serial dates": as_csv(respelled(day=serial)),
     **{f"dates {form}": day(form) for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d")},
     **{f"dates {form}": day(form) for form in ("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y%m%d")},
     **{f"dates {form}": day(form) for form in ("%a, %d %b %Y", "%Y-%m-%dT%H:%M:%SZ")},
+    **{f"dates {form}": day(form) for form in ("%a %b %d %X %Y", "%a %b %d %X +0000 %Y")},
     **{
         f"gaps {word}": gaps(word)
         for word in ("NA", "n/a", "?", "NULL", "#N/A", "-", "None", "NaN")
@@ -179,6 +189,38 @@ def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
     schema, _ = learn(save(tmp_path, as_csv(rows).encode(encoding)))
     assert text[:22].strip() in schema.columns[0].levels
     assert any(guess.flag == "--encoding" for guess in schema.guesses)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "labels"),
+    [
+        ("utf-8", "âge", ("modéré", "élevé")),
+        ("utf-8", "preço", ("ação", "não")),
+        ("utf-8", "size", ("✓", "✗")),
+        ("utf-8", "charset=cp1251", ("£a", "£b")),
+        ("cp1252", "temp °C", ("a", "b")),
+        ("cp1252", "m²", ("a", "b")),
+        ("cp1252", "µg", ("a", "b")),
+        ("cp1251", "возраст", ("болен", "здоров")),
+        ("cp932", "年齢", ("不合格", "合格")),
+    ],
+)
+def test_a_few_words_among_numbers_keep_their_letters(encoding, name, labels, tmp_path):
+    rows = [[name, "label"], *[[i * 37 % 101 / 4, labels[i % 2]] for i in range(120)]]
+    schema, _ = learn(save(tmp_path, as_csv(rows).encode(encoding)))
+    assert (schema.columns[0].name, schema.classes) == (name, labels)
+
+
+def test_a_header_written_as_a_comment_names_the_right_columns(tmp_path):
+    text = "# size label\n" + "".join(f"{i / 4} {i % 2}\n" for i in range(20))
+    schema, dataset = learn(save(tmp_path, text))
+    assert (kinds(schema), dataset.y.tolist()) == ({"size": "number"}, [0, 1] * 10)
+
+
+def test_a_class_that_is_spelled_like_a_gap_is_named_with_its_flag(tmp_path):
+    path = save(tmp_path, CLEAN.replace("dog", "NA"))
+    assert "--not-missing 'na'" in [guess.flag for guess in learn(path)[0].guesses]
+    assert learn(path, not_missing=("na",))[0].classes == ("bird", "cat", "NA")
 
 
 def test_a_named_encoding_is_used(clean, tmp_path):

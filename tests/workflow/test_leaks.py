@@ -58,3 +58,18 @@ def test_subjects_that_recur_do_not_make_their_own_columns_leaks(jitter):
     rows = np.arange(3000) % 60
     visit = jitter * np.arange(3000)
     assert find_leaks(dataset(classes[rows], b=b[rows], c=c[rows], visit=visit)) == []
+
+
+@pytest.mark.parametrize(
+    ("forms", "right", "is_leak"),
+    [
+        (("case {} was Lost", "case {} was won", "case {} was dropped"), 1, True),
+        (("", "sent back by {}", "case {} is open"), 1, True),
+        (("case {} was lost", "case {} was won", "case {} was dropped"), 0.9, False),
+    ],
+)
+def test_a_text_leaks_only_if_a_word_of_it_settles_the_target(forms, right, is_leak):
+    told = np.where(np.arange(N) < right * N, classes, np.arange(N) % 3)
+    notes = [forms[code].format(row) for row, code in enumerate(told)]
+    leaks = find_leaks(dataset(classes, texts={"note": notes}, b=b))
+    assert leaks == [Leak(("note",), "copy")] * is_leak

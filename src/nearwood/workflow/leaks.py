@@ -4,6 +4,8 @@ A perfect score is no evidence of a leak, as some problems are easy. Two things 
 that settles the target by itself, and some columns that add up to it.
 """
 
+import re
+from collections import Counter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ _MOST_ROWS = 4000
 _LEFT_OF_CLASSES, _LEFT_OF_NUMBERS = 0.04, 0.004
 _LEAST_EVIDENCE = 12  # Neighbours that chance would make disagree; with fewer, luck can pass.
 _FEW_VALUES = 32  # Numbers with fewer may be codes.
+_MOST_LETTERS = 500  # Of a text.
 _MOST_PARTS = 16
 _LEFT_OF_SUM = 1e-4  # Room for parts that were rounded.
 
@@ -45,10 +48,25 @@ def find_leaks(data: Dataset) -> list[Leak]:
         if feature.kind != "image" and not (is_number and feature.kind == "date")
         if _settles(values, bool(feature.levels), target)
     }
+    for column, texts in data.texts.items():
+        if not is_number and _settles(_telltales(texts, target), True, target):
+            copies[column] = None
     leaks = [Leak((column,), "copy") for column in copies]
     if is_number and (parts := _find_parts(data.without(*copies))):
         leaks.append(Leak(parts, "sum"))
     return leaks
+
+
+def _telltales(texts: NDArray[np.object_], classes: NDArray[Any]) -> NDArray[np.float64]:
+    """For each text, the class whose most telling word it holds, or -1. Emptiness is a word."""
+    bags = [set(re.findall(r"\w+", text[:_MOST_LETTERS].lower()) or [""]) for text in texts]
+    everywhere = Counter(word for bag in bags for word in bag)
+    codes = np.full(len(texts), -1.0)
+    for code in np.flatnonzero(np.bincount(classes) >= _LEAST_EVIDENCE):
+        inside = Counter(word for row in np.flatnonzero(classes == code) for word in bags[row])
+        _, telltale = max((2 * count - everywhere[word], word) for word, count in inside.items())
+        codes[[telltale in bag for bag in bags]] = code
+    return codes
 
 
 def _settles(values: NDArray[Any], is_category: bool, target: NDArray[Any]) -> bool:

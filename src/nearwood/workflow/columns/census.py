@@ -91,7 +91,7 @@ class Census:
         if self.is_plain:
             return "numbers"
         texts = self.sample["text"]
-        if not texts.str.contains("[0-9]").any():
+        if not texts.str.contains(r"\d").any():
             return "words"
         if self._nearly_all(numbers.read_numbers(numbers.undress(texts, self.unit), ".")):
             return "numbers"

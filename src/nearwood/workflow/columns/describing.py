@@ -42,7 +42,9 @@ def describe(
         lines = table.lines[~labelled].tolist()
         where = f"{table.row_word} {listed(lines, 5)}"
         text = f"Left out {counted(len(lines), 'row')} without a target ({where})"
-        guesses.append(Guess("rows", text, is_warning=True))
+        words = sorted(censuses[name].gap_words & {"na", "null", "nan", "?"})
+        flag = f"--not-missing {quoted(words[0])}" if words and target_column.levels else ""
+        guesses.append(Guess("rows", text, flag, is_warning=True))
         table = table[labelled]
         censuses = {other: Census(table, other) for other in table.names}
     columns = _examine_columns(table, name, censuses, examiner)

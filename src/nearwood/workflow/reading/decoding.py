@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -20,6 +21,7 @@ _CANDIDATES = [
     *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp874", "cp932", "cp949", "cp950", "gb18030"),
 ]
+_MOST_MESS = 0.2  # charset-normalizer's own limit.
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,26 @@ def _guess_encoding(start: bytes, origin: str) -> str:
     end = len(start)
     while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
         end -= 4  # A sample that stops inside a character would rule out the right encoding.
-    match = charset_normalizer.from_bytes(start[:end], cp_isolation=_CANDIDATES).best()
-    if match is None:
+    # Its measure of mess is made for prose: a column of "élevé" or "£5" fails it even in UTF-8.
+    # Nor is a cell that says "charset=..." a declaration.
+    matches = charset_normalizer.from_bytes(
+        start[:end], threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    )
+    match = min(matches, key=_doubt, default=None)
+    if match is None or _doubt(match)[0] > _MOST_MESS:
         raise InputError(
-            f"{origin} does not look like text or any other table. If it is text, name its "
-            "encoding with --encoding."
+            f"Cannot tell how {origin} is encoded. If it is text, save it as UTF-8, or name its "
+            "encoding: --encoding cp1252 (Western), cp1250 (Central European), cp1258 (Vietnamese)."
         )
-    return "utf-8" if match.encoding == "ascii" else match.encoding
+    if match.encoding == "ascii":
+        return "utf-8"
+    return "cp1252" if "cp1252" in match.could_be_from_charset else match.encoding
+
+
+def _doubt(match: charset_normalizer.CharsetMatch) -> tuple[float, bool]:
+    """UTF-8 and byte-order marks never fit by chance. A tie goes to the commonest code page."""
+    is_sure = match.bom or match.encoding == "utf_8"
+    return -1 if is_sure else round(match.chaos, 2), "cp1252" not in match.could_be_from_charset
 
 
 def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:

@@ -89,6 +89,8 @@ def _lay_out(grid: Grid, table: Table) -> tuple[Table, list[str], Grid]:
         # R names the rows in a first column, and leaves that column out of the header.
         if width == len(header) + 1 and _names_its_rows(body, width):
             header = ["", *header]
+        elif width == len(header) - 1 and header[0] == "#":  # NumPy writes it as a comment.
+            header = header[1:]
         where = f"{table.row_word} {grid.lines[start.header]}"
         finding = Guess("file", f"Header: {where}", "--no-header or --skip-rows")
     names = distinct_names(header or [""] * width)

@@ -14,7 +14,9 @@ from nearwood.workflow.spellings.words import as_text, evaluate, tidy
 DecimalMark = Literal[".", ","]
 
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_SIGN = "[$€£¥₹₫฿₩₽]"
+_SIGN = r"(?:[A-Z]{0,2}\$|[€£¥₹₫฿₩₽₺₱₦₪]|USD|EUR|GBP|CHF|Rs\.?|Rp\.?|kr\.?)"
+# Arabic, Persian, Devanagari, Bengali and Thai.
+_DIGITS = {chr(ord(zero) + digit): str(digit) for zero in "٠۰०০๐" for digit in range(10)}
 _UNIT = r"[0-9.] ?([\p{L}%°$€£¥₹₫฿₩₽][\p{L}/°]{0,11}[23.]?)$"
 
 
@@ -41,12 +43,14 @@ def read_plain(cells: pl.Series) -> pl.Series | None:
 def undress(cells: pl.Series, unit: str = "") -> pl.Series:
     """Cells without their currency sign or unit, and with a plain minus: "($5)" gives "-5"."""
     text = as_text(cells)
-    if not text.str.contains(r"[^0-9.,+-]").any():
+    if not text.str.contains(r"[^0-9.,+-]|-$").any():
         return text
-    bare = pl.first().str.replace("^'?[−–-]", "-")
+    bare = pl.first().str.replace_many(_DIGITS).str.replace("^'?[−–-]", "-")
     if unit:
         bare = bare.str.replace(f"(?i) ?{pl.escape_regex(unit)}$", "")
-    bare = bare.str.replace(r"^\((.*[0-9].*)\)$", "-$1")
+    # Accounts write a debt as "(5.00)", "$ (5.00)" or "5.00-".
+    bare = bare.str.replace(rf"^(?:{_SIGN} ?)?\((.*[0-9].*)\)$", "-$1")
+    bare = bare.str.replace("^([0-9.,]+[.,][0-9]+)-$", "-$1")
     return evaluate(tidy(text), bare.str.replace(f"^(-?){_SIGN} ?| ?{_SIGN}$", "$1"))
 
 
