@@ -15,6 +15,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from nearwood.errors import InputError
 from nearwood.workflow.reading import decoding, joining
 from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, respelled, save
 
@@ -198,6 +199,7 @@ def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
         ("utf-8", "preço", ("ação", "não")),
         ("utf-8", "size", ("✓", "✗")),
         ("utf-8", "charset=cp1251", ("£a", "£b")),
+        ("ascii", "size", ("$$$$$$$$", "<=>|~^<=>")),
         ("cp1252", "temp °C", ("a", "b")),
         ("cp1252", "m²", ("a", "b")),
         ("cp1252", "µg", ("a", "b")),
@@ -248,6 +250,25 @@ def test_typed_sources_give_the_same_dataset(form, clean, tmp_path):
         "dicts": frame.to_dicts(),
     }
     assert_same(sources[form], clean)
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_lists_in_a_pandas_column_are_read_as_their_words(form, clean, tmp_path):
+    frame = pd.read_csv(save(tmp_path, CLEAN))
+    assert_same(frame.assign(note=[form(note.split()) for note in frame["note"]]), clean)
+
+
+def test_the_index_that_pandas_saves_in_parquet_is_left_out():
+    frame = {"__index_level_0__": [i**3 for i in range(40)], "size": [1.5, 2, 2, 3] * 10}
+    schema, _ = learn(frame | {"label": ["a", "b"] * 20})
+    assert kinds(schema) == {"__index_level_0__": "id", "size": "number"}
+
+
+def test_new_numbers_may_carry_the_unit_in_their_name_but_no_other():
+    schema, _ = learn({"weight_kg": [1.5, 2, 2, 3] * 5, "label": ["a", "b"] * 10})
+    assert schema.read({"Weight Kg": ["2.5 kg", "3"]}).X.tolist() == [[2.5], [3]]
+    with pytest.raises(InputError, match="not a number"):
+        schema.read({"weight_kg": ["2.5 lb"]})
 
 
 def test_new_columns_may_be_reordered_and_more(clean, tmp_path):

@@ -22,6 +22,7 @@ from nearwood.workflow.spellings.words import (
 
 _SAMPLED = 2000
 _FEW_NUMBERS = 10
+_INDEX_NAMES = ("index", "idx", "no.", "nr", "nr.", "#", "unnamed: 0", "__index_level_0__")
 _UNSPACED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Han}\p{Hiragana}\p{Katakana}]"
 
 
@@ -178,4 +179,4 @@ def is_named_as_id(name: str) -> bool:
     """Whether a name announces an ID, as the one that pandas gives to its index does."""
     words = words_of(name)
     has_id = bool({*words[:1], *words[-1:]} & {"id", "pid", "uid", "uuid", "guid"})
-    return has_id or fold(name) in ("index", "idx", "no.", "nr", "nr.", "#", "unnamed: 0")
+    return has_id or fold(name) in _INDEX_NAMES

@@ -52,7 +52,7 @@ def read_numbers(table: Table, column: Column) -> Values:
     if plain is not None:
         values = Values(plain.to_numpy(), np.empty(0, np.intp))
     else:
-        bare = numbers.undress(cells, column.unit)
+        bare = numbers.undress(cells, column.unit or numbers.unit_in_name(column.name))
         mark = choose_decimal(table, column, bare) or mark
         values = _with_unreadable(numbers.read_numbers(bare, mark), cells, column)
     found = values.numbers

@@ -83,8 +83,11 @@ def _guess_encoding(start: bytes, origin: str) -> str:
 
 def _doubt(match: charset_normalizer.CharsetMatch) -> tuple[float, bool]:
     """UTF-8 and byte-order marks never fit by chance. A tie goes to the commonest code page."""
-    is_sure = match.bom or match.encoding == "utf_8"
-    return -1 if is_sure else round(match.chaos, 2), "cp1252" not in match.could_be_from_charset
+    if match.bom or match.encoding == "utf_8":
+        return -1, False
+    if match.encoding == "ascii":  # With NULs, it may be UTF-16.
+        return min(match.chaos, _MOST_MESS) if b"\0" in match.raw else -1, False
+    return round(match.chaos, 2), "cp1252" not in match.could_be_from_charset
 
 
 def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:

@@ -73,8 +73,8 @@ class Table:
         return {column.name: (as_text(column)[0] or "").strip() for column in cells}
 
     def lookup(self, name: str) -> str | None:
-        """The column of this name: exactly, or else but for letter case and spacing."""
-        return self._by_name.get(name) or self._by_name.get(fold(name))
+        """The column of this name: exactly, or else but for case, spacing and underscores."""
+        return self._by_name.get(name) or self._by_name.get(_loosely(name))
 
     def find(self, wanted: str | int) -> str:
         """The column with this name, or this number from 1."""
@@ -103,7 +103,11 @@ class Table:
 
     @cached_property
     def _by_name(self) -> dict[str, str]:
-        return {fold(name): name for name in self.names[::-1]} | {n: n for n in self.names}
+        return {_loosely(name): name for name in self.names[::-1]} | {n: n for n in self.names}
+
+
+def _loosely(name: str) -> str:
+    return fold(name).replace("_", " ")
 
 
 def numbered_name(position: int) -> str:

@@ -103,7 +103,7 @@ def _plain_columns(column: pl.Series) -> Iterator[pl.Series]:
 
 
 def _spell(cell: object) -> str | None:
-    if isinstance(cell, list):
+    if isinstance(cell, list | np.ndarray):
         return " ".join(map(str, cell))
     return None if cell is None else str(cell)
 
@@ -113,7 +113,10 @@ def _from_pandas(column: Any) -> pl.Series:
     kind = getattr(column.dtype, "kind", "O")
     if isinstance(column.dtype, np.dtype) and kind in "biuf":
         return pl.Series(column.to_numpy())
-    places, distinct = column.factorize()
+    try:
+        places, distinct = column.factorize()
+    except TypeError:  # Lists and dicts have no hash.
+        places, distinct = column.map(_spell, na_action="ignore").factorize()
     values = distinct.tolist()
     if kind == "m":
         values = [value.total_seconds() for value in values]

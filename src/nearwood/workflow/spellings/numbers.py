@@ -60,6 +60,12 @@ def common_unit(cells: pl.Series) -> str:
     return units[0] if units.n_unique() == 1 and 2 * len(units) > len(cells) else ""
 
 
+def unit_in_name(name: str) -> str:
+    """What may be the unit at the end of a name such as "weight_kg" or "Height (cm)"."""
+    found = re.search(r"[ _(\[]([^\W\d_]{1,3}|%)[)\]]?$", name)
+    return found[1] if found else ""
+
+
 def proven_mark(bare: pl.Series) -> DecimalMark | None:
     """The decimal mark of most of the cells that can be read in one way only."""
     point, comma = (bare.str.contains(grammar) for grammar in _GRAMMARS.values())
