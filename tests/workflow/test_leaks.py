@@ -73,3 +73,8 @@ def test_a_text_leaks_only_if_a_word_of_it_settles_the_target(forms, right, is_l
     notes = [forms[code].format(row) for row, code in enumerate(told)]
     leaks = find_leaks(dataset(classes, texts={"note": notes}, b=b))
     assert leaks == [Leak(("note",), "copy")] * is_leak
+
+
+def test_a_text_with_no_column_beside_it_is_no_leak():
+    notes = [f"case {row} was {('lost', 'won', 'dropped')[c]}" for row, c in enumerate(classes)]
+    assert find_leaks(dataset(classes, texts={"note": notes}, b=b).without("b")) == []

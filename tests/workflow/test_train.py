@@ -80,6 +80,8 @@ def test_each_family_reads_text_beside_a_number(family):
     model = nearwood.train(frame, "good", models=family)
     new = pd.DataFrame({"note": ["a superb film", "rather dismal"], "length": [0.1, None]})
     assert model.predict(new).tolist() == [True, False]
+    assert model.summary["leaks"] == ["note"]
+    assert model.summary["score_without_leaks"] < 0.7
 
 
 def test_characters_are_chosen_for_a_script_without_spaces():

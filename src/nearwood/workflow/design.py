@@ -55,7 +55,7 @@ def sample_to_compare(assignment: Assignment) -> Assignment:
 def design(sample: Assignment, whole: Assignment) -> Design:
     """The folds and the search for a sample, whose winner must then be fitted to the whole."""
     data, seed, n_classes = sample.data, sample.options.seed, len(sample.schema.classes)
-    analyzers, tokens = _analyzers(whole), TokenStore()
+    analyzers, tokens = _analyzers(whole) if data.texts else (), TokenStore()
     for analyzer in analyzers:
         tokens |= tokenise_all(data, analyzer)
     mixture = bool(data.n_levels.any()), bool(np.isnan(data.X).any())

@@ -48,8 +48,9 @@ def find_leaks(data: Dataset) -> list[Leak]:
         if feature.kind != "image" and not (is_number and feature.kind == "date")
         if _settles(values, bool(feature.levels), target)
     }
+    is_alone = len(data.features) + len(data.texts) == 1  # Reading the text is then the job.
     for column, texts in data.texts.items():
-        if not is_number and _settles(_telltales(texts, target), True, target):
+        if not (is_number or is_alone) and _settles(_telltales(texts, target), True, target):
             copies[column] = None
     leaks = [Leak((column,), "copy") for column in copies]
     if is_number and (parts := _find_parts(data.without(*copies))):
