@@ -255,3 +255,13 @@ def test_refusals_name_the_cause(estimator, scale, message):
 def test_verbose_shows_progress(capsys):
     SVC(verbose=True).fit(*table(30, n_classes=3)[:2])
     assert "3/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", MACHINES)
+def test_a_refused_fit_leaves_the_earlier_model_whole(kind):
+    X, y, _ = table(60)
+    fitted = kind().fit(X, y)
+    before = fitted.predict(X)
+    with pytest.raises(InputError, match="infinity"):
+        fitted.fit(np.full((60, 2), np.inf), y + 5)
+    assert_array_equal(fitted.predict(X), before)

@@ -16,6 +16,7 @@ from nearwood.algorithms.svm.similarity import MAX_DEGREE
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators import parameters as rules
 from nearwood.estimators.base import Estimator
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_features, check_weights
 from nearwood.runtime.threads import thread_count
 
@@ -54,6 +55,7 @@ class KernelMachine(Estimator):
         """y as the model takes it, and the settings that belong to this kind of machine."""
         raise NotImplementedError
 
+    @undone_on_failure
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the support vectors.
 
@@ -76,7 +78,7 @@ class KernelMachine(Estimator):
             getattr(X, "shape", (len(table),)) if callable(self.kernel) else table.shape
         )
         if not self._model.converged:
-            warnings.warn(self._why_unconverged(), ConvergenceWarning, stacklevel=2)
+            warnings.warn(self._why_unconverged(), ConvergenceWarning, stacklevel=3)
         return self
 
     def _settings(self, **particular: Any) -> model.Settings:
