@@ -71,8 +71,8 @@ class Scorer:
             return write(self.add_terms(inputs, start, stop), self.bias, out, start, stop)
 
         n_rows, n_classes, work = len(out), len(self.bias), 1
-        for X in inputs:  # An entry of a sparse row costs about as much as 16 dense cells.
-            work += 16 * len(X.values) if isinstance(X, SparseRows) else X.size
+        for X in inputs:  # An entry of a sparse row costs about as much as 8 dense cells.
+            work += 8 * len(X.values) if isinstance(X, SparseRows) else X.size
         rows = min(_BLOCK_TERMS * n_rows // (work * (n_classes + 4)), _BLOCK_SCORES // n_classes)
         block_rows = round_up(rows + 1, TILE_ROWS)
         if not all(run_in_blocks(answer, n_rows=n_rows, block_rows=block_rows, threads=threads)):
