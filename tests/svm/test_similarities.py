@@ -68,3 +68,14 @@ def test_a_common_value_becomes_the_centre():
     centre = choose_centre(X, X.mean(axis=0))
     assert_array_equal(centre[1:-1], 5)
     assert centre[0] == X.mean(axis=0)[0]
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_skipping_zeros_changes_no_value(kernel):
+    for zeros in (0.0, 0.8):
+        X = table(70, 70, zeros=zeros)[0]
+        space = Space(Similarity(kernel, 0.01, 3, 0.5), X, None, np.float32, 1)
+        assert space.formula.skips_zeros == (zeros > 0)
+        K = whole_matrix(space)
+        space.formula = space.formula._replace(skips_zeros=not zeros)
+        assert_array_equal(whole_matrix(space), K)

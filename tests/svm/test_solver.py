@@ -197,3 +197,11 @@ def test_a_committee_keeps_a_rare_class():
     assert_array_equal(fitted.predict(X), y)
     with pytest.raises(ParameterError, match="exact fit"):
         committee.fit(X, y, model.Settings(nu=0.001))
+
+
+@pytest.mark.parametrize(("gamma", "C"), [(0.2, 1), (20, 100)])
+def test_optimal_when_one_class_of_a_long_table_is_rare(gamma, C):
+    X, _, quantity = table(3300)
+    y = quantity > np.sort(quantity)[-40]
+    fitted = SVC(C=C, gamma=gamma, cache_size=5).fit(X, y)
+    assert_optimal(fitted, similarities("rbf", X, X, gamma), y)

@@ -16,7 +16,7 @@ from nearwood.algorithms.svm.similarity import PANEL
 from nearwood.algorithms.svm.space import Space
 from nearwood.runtime.buffers import round_up
 
-_SMALL, _SMALL_IF_NOT_DENSE = 3072, 1024
+_SMALL, _SMALL_IF_NOT_DENSE, _LOPSIDED = 3072, 1024, 16384
 # In multiply-adds: a call is worth sending to a thread, and does not keep Ctrl-C waiting.
 _LEAST_WORK, _MOST_WORK, _WORK_TO_POSE = 2e8, 3e10, 1e6
 _FILLING = np.zeros(PANEL, np.int64)
@@ -26,6 +26,16 @@ def is_small(space: Space, size: int) -> bool:
     """Whether a problem is first tried as one working set."""
     largest = _SMALL if space.layout is sweeps.DENSE else _SMALL_IF_NOT_DENSE
     return size <= largest and size * size * space.work <= _MOST_WORK
+
+
+def is_lopsided(space: Space, problem: Problem) -> bool:
+    """Whether one of two classes is so rare that a long problem is first tried as one working set.
+
+    It has few support vectors, so rounds would cost more to arrange than to compute.
+    """
+    size, n_first = len(problem.members), np.count_nonzero(problem.low == 0)
+    fits = size <= _LOPSIDED and size * size * space.work <= _MOST_WORK
+    return fits and space.layout is sweeps.DENSE and 0 < 4 * n_first * (size - n_first) <= _SMALL**2
 
 
 def make_batches(space: Space, sizes: list[int], threads: int) -> list[list[int]]:

@@ -43,7 +43,7 @@ from nearwood.runtime.simd import (
 Groups = list[tuple[int, int]]
 
 _LANES = 8
-_GRADES = 1024
+GRADES = 1024
 
 
 class Dual(NamedTuple):
@@ -163,7 +163,7 @@ def _grade(
         rise, fall = gain - bottom, top - loss
         worst = maximum(rise, fall)
         # Only the extremes get the full grade, so they are always chosen, and a round can move.
-        size = where(worst > 0.0, fma(worst / (top - bottom), _GRADES - 1, 0.501), 0.0)
+        size = where(worst > 0.0, fma(worst / (top - bottom), GRADES - 1, 0.501), 0.0)
         store_first(grades, t, stop - t, convert(where(rise >= fall, size, -size), np.int32))
 
 
@@ -171,11 +171,11 @@ def choose(
     dual: Dual, grades: NDArray[np.int32], kept: NDArray[np.int64], size: int
 ) -> NDArray[np.int64]:
     """About `size` members in rising order: those `kept`, and the worst graded of each sign."""
-    grades[kept] = _GRADES + 1
+    grades[kept] = GRADES + 1
     chosen, n_chosen = np.empty(size + 1, np.int64), 0
     quota = (size - len(kept)) // len(dual.groups)
     for group in dual.groups:
-        tally = np.zeros(2 * _GRADES + 2, np.int64)
+        tally = np.zeros(2 * GRADES + 2, np.int64)
         n_chosen += _choose(grades, quota, tally, chosen[n_chosen:], *group)
     return chosen[:n_chosen]
 
@@ -192,15 +192,15 @@ def _choose(
     """Count each grade, turn the counts into allowances from the worst grades down, and pick."""
     for t in range(start, stop):
         if grades[t]:
-            tally[_GRADES + grades[t]] += 1
+            tally[GRADES + grades[t]] += 1
     for sign in (1, -1):
         left = quota // 2 if sign == 1 else quota
-        for size in range(_GRADES, 0, -1):
-            allowed = min(tally[_GRADES + sign * size], left)
-            tally[_GRADES + sign * size], left, quota = allowed, left - allowed, quota - allowed
+        for size in range(GRADES, 0, -1):
+            allowed = min(tally[GRADES + sign * size], left)
+            tally[GRADES + sign * size], left, quota = allowed, left - allowed, quota - allowed
     n_chosen = 0
     for t in range(start, stop):
-        if tally[_GRADES + grades[t]]:
-            tally[_GRADES + grades[t]] -= 1
+        if tally[GRADES + grades[t]]:
+            tally[GRADES + grades[t]] -= 1
             chosen[n_chosen], n_chosen = t, n_chosen + 1
     return n_chosen

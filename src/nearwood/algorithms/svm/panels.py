@@ -12,13 +12,22 @@ held in a second layout. A value does not depend on its place in a panel or on i
 
 from typing import NamedTuple
 
-from nearwood.algorithms.svm.similarity import DIFFERENCES, PANEL, STRIP_BYTES, Formula, finish
+from nearwood.algorithms.svm.similarity import (
+    DIFFERENCES,
+    NORMS,
+    PANEL,
+    STRIP_BYTES,
+    Formula,
+    finish,
+    squared_distance,
+)
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
     Memory,
     at,
     bits,
+    exp2_negative,
     first_bit,
     fma,
     lanes_in,
@@ -84,8 +93,12 @@ def fill_dense(
     panel: Memory,
     out: Memory,
 ) -> None:
-    """Four points share each load from the panel, and their sums stay in registers."""
+    """Four points share each load from the panel, and their sums stay in registers.
+
+    So does RBF's exponential, whose long chain of steps then runs for four points at once.
+    """
     lanes, width, last = lanes_in(out, STRIP_BYTES), points.width, count - 1
+    is_rbf = formula.form == DIFFERENCES or formula.form == NORMS
     for i in range(0, count, 4):
         second, third, fourth = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         a, b = at(points.values, chosen[i] * width), at(points.values, chosen[second] * width)
@@ -98,6 +111,11 @@ def fill_dense(
                     x = load(features, k * PANEL, lanes)
                     sum_a, sum_b = _add_square(x - a[k], sum_a), _add_square(x - b[k], sum_b)
                     sum_c, sum_d = _add_square(x - c[k], sum_c), _add_square(x - d[k], sum_d)
+            elif not formula.skips_zeros:
+                for k in range(width):
+                    x = load(features, k * PANEL, lanes)
+                    sum_a, sum_b = fma(x, a[k], sum_a), fma(x, b[k], sum_b)
+                    sum_c, sum_d = fma(x, c[k], sum_c), fma(x, d[k], sum_d)
             else:
                 for first in range(0, width, WORD):
                     live = _any_not_zero(a, b, c, d, first, width)
@@ -106,11 +124,21 @@ def fill_dense(
                         x = load(features, k * PANEL, lanes)
                         sum_a, sum_b = fma(x, a[k], sum_a), fma(x, b[k], sum_b)
                         sum_c, sum_d = fma(x, c[k], sum_c), fma(x, d[k], sum_d)
+            if formula.form == NORMS:
+                theirs, own = load(panel, lane, lanes), points.norms
+                sum_a = squared_distance(sum_a, theirs, own[chosen[i]])
+                sum_b = squared_distance(sum_b, theirs, own[chosen[second]])
+                sum_c = squared_distance(sum_c, theirs, own[chosen[third]])
+                sum_d = squared_distance(sum_d, theirs, own[chosen[fourth]])
+            if is_rbf:
+                sum_a, sum_b = exp2_negative(sum_a), exp2_negative(sum_b)
+                sum_c, sum_d = exp2_negative(sum_c), exp2_negative(sum_d)
             store(out, places[i] + lane, sum_a)
             store(out, places[second] + lane, sum_b)
             store(out, places[third] + lane, sum_c)
             store(out, places[fourth] + lane, sum_d)
-    finish(formula, points.norms, chosen, places, count, panel, out)
+    if not is_rbf:
+        finish(formula, points.norms, chosen, places, count, panel, out)
 
 
 @inlined

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.svm.dual import (
+    GRADES,
     Dual,
     Groups,
     Standing,
@@ -30,11 +31,13 @@ from nearwood.runtime.buffers import round_up
 from nearwood.runtime.threads import check_interrupt
 
 # The least and the most members in a working set, which grows to hold those that are free.
-_WORKING_SET, _CACHED_WORKING_SET = (1024, 2048), (256, 512)
+_WORKING_SET, _CACHED_WORKING_SET = (1024, 2048), (256, 1024)
+_PRECOMPUTED_WORKING_SET = 512, 2048  # Its block of K is small beside the matrix that was given.
 _DEAR = 100  # From this much work for a value of K, rows are cached rather than computed again.
 _ROUND_REDUCTION, _SHRUNK_REDUCTION = 0.25, 0.03  # The share of the gap at which each ends.
 # Shrinking pays once this share of the members can move, and a residual's update is this much work.
 _SHRINK_BELOW, _WORTH_SHRINKING = 0.7, 4000
+_NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass
@@ -46,12 +49,17 @@ class Rounds:
     shrinking: bool
     steps_left: int
 
-    def descend(self, dual: Dual, tolerance: float) -> list[Standing]:
-        """Run rounds until the gap is under `tolerance`, or lost in rounding errors."""
+    def descend(self, dual: Dual, tolerance: float, free: Indices = _NOBODY) -> list[Standing]:
+        """Run rounds until the gap is under `tolerance`, or lost in rounding errors.
+
+        `free` names members that the last round left free.
+        """
         space, size = self.space, len(dual.members)
         cache = self.workspace.make_cache(space, dual.members) if space.work >= _DEAR else None
         room, most = _CACHED_WORKING_SET if cache else _WORKING_SET
-        free, n_moved = np.zeros(0, np.int64), 0
+        if space.similarity.kind == "precomputed":
+            room, most = _PRECOMPUTED_WORKING_SET
+        n_moved = 0
         while True:
             check_interrupt()
             standings = survey(dual, dual.groups)
@@ -63,10 +71,11 @@ class Rounds:
             room = min(max(room, round_up(3 * len(free) // 2, PANEL)), most)
             shrinks = self.shrinking and not cache and n_moved * space.work > _WORTH_SHRINKING
             if shrinks and room < n_movable < _SHRINK_BELOW * size:
-                chosen = grades.nonzero()[0]
-                n_moved = self._shrink(dual, chosen, max(tolerance, _SHRUNK_REDUCTION * gap))
+                chosen = (grades != 0).nonzero()[0]
+                goal = max(tolerance, _SHRUNK_REDUCTION * gap)
+                n_moved = self._shrink(dual, chosen, goal, free[grades[free] != 0])
             else:
-                spreads = not cache and 0 < n_moved < room // 4 and n_movable > 2 * room
+                spreads = not cache and n_movable > 2 * room
                 kept = self._keep(free, grades if spreads else None, room)
                 chosen = np.arange(size) if size <= room else choose(dual, grades, kept, room)
                 reduction = _SHRUNK_REDUCTION if n_movable <= room else _ROUND_REDUCTION
@@ -84,13 +93,14 @@ class Rounds:
         """The members that join the worst violators in a working set.
 
         The last round's free members stay, or rounds zigzag and take up to 45 times as long. With
-        `grades`, so does a sample of all violators: the worst are often alike, and a few steps
-        then cure them all.
+        `grades`, so does a sample of all bad violators: the very worst are often alike, and a few
+        steps then cure them all.
         """
-        if grades is not None:
-            movable = grades.nonzero()[0]
-            stride = 2 * len(movable) // room + 1
-            free = np.append(free, movable[self.steps_left % stride :: stride])
+        spare = 5 * room // 6 - len(free)
+        if grades is not None and spare > 0:
+            bad = (abs(grades) > GRADES // 2).nonzero()[0]
+            stride = len(bad) // spare + 1
+            return np.append(free, bad[self.steps_left % stride :: stride])
         most = 2 * room // 3
         return free if len(free) <= most else self._random.permutation(free)[:most]
 
@@ -120,15 +130,15 @@ class Rounds:
             self.space.add_sum(members[moved], fall, members, dual.residual, threads)
         return len(moved)
 
-    def _shrink(self, dual: Dual, chosen: Indices, tolerance: float) -> int:
+    def _shrink(self, dual: Dual, chosen: Indices, tolerance: float, free: Indices) -> int:
         """Solve for the chosen members alone, tell the others, and count those that moved."""
         members, residual, beta, low, high, noise, epsilon, split = dual
         fields = beta[chosen], low[chosen], high[chosen], noise[chosen]
         split = int(np.searchsorted(chosen, split)) or len(chosen)
         part = Dual(members[chosen], padded(residual[chosen]), *fields, epsilon, split)
-        self.descend(part, tolerance)
+        self.descend(part, tolerance, chosen.searchsorted(free))
         fall = beta[chosen] - part.beta
-        moved, rest = fall.nonzero()[0], np.delete(np.arange(len(members)), chosen)
+        moved, rest = (fall != 0).nonzero()[0], np.delete(np.arange(len(members)), chosen)
         others, threads = padded(residual[rest]), self.workspace.threads
         self.space.add_sum(part.members[moved], fall[moved], members[rest], others, threads)
         residual[rest], residual[chosen] = others[: len(rest)], part.residual[: len(chosen)]

@@ -68,6 +68,13 @@ class Formula(NamedTuple):
     form: int
     degree: int
     coef0: float
+    skips_zeros: bool = False  # Whether dense points have enough zeros to pay for finding them.
+
+
+@inlined
+def squared_distance(product: Lanes, norms: Lanes, norm: float) -> Lanes:
+    """The NORMS form. A distance that overflows is far too."""
+    return minimum(fma(product, -2.0, norms + norm), _FAR)
 
 
 @inlined
@@ -88,8 +95,7 @@ def finish(
         for lane in range(0, PANEL, lanes):
             value = load(out, places[i] + lane, lanes)
             if formula.form == NORMS:
-                both_norms = load(panel, lane, lanes) + norms[chosen[i]]
-                value = minimum(fma(value, -2.0, both_norms), _FAR)  # An overflow is far too.
+                value = squared_distance(value, load(panel, lane, lanes), norms[chosen[i]])
             if formula.form == POWER:
                 value = _power(value + formula.coef0, formula.degree)
             elif formula.form == TANH:

@@ -47,7 +47,10 @@ class Solver:
 
     def solve(self, problems: list[Problem]) -> list[Solution]:
         """The best coefficients that the settings allow, for one of `make_batches`."""
-        if not batches.is_small(self._space, len(problems[0].members)):
+        space, largest = self._space, problems[0]
+        if not (
+            batches.is_small(space, len(largest.members)) or batches.is_lopsided(space, largest)
+        ):
             return [self._solve_large(problem, problem.beta, 0) for problem in problems]
         return [
             first if first.converged else self._solve_large(problem, first.beta, first.steps)
@@ -132,7 +135,7 @@ class Solver:
 
     def _subtract_products(self, space: Space, dual: Dual, start: int, stop: int) -> None:
         members, beta = dual.members[start:stop], dual.beta[start:stop]
-        used, out = beta.nonzero()[0], dual.residual[start : round_up(stop, PANEL)]
+        used, out = (beta != 0).nonzero()[0], dual.residual[start : round_up(stop, PANEL)]
         if len(used):
             space.add_sum(members[used], -beta[used], members, out, self._workspace.threads)
 

@@ -33,6 +33,7 @@ _BLOCK_PLACES = np.arange(BLOCK) * PANEL
 # Work is counted in multiply-adds, of which a core does about 1e11 a second.
 _LEAST_TASK, _MOST_TASK = 4_000_000, 2_000_000_000
 _WORK_TO_FINISH, _WORK_PER_SPARSE_VALUE = 12, 3
+_MOST_NOT_ZERO = 0.6  # Above this share of values, four points seldom have a zero in common.
 
 
 def as_worked_on(X: Matrix) -> Matrix:
@@ -82,7 +83,9 @@ class Space:
         else:
             self.layout, self.work = sweeps.DENSE, X.shape[1] + _WORK_TO_FINISH
         self.points = self.place(X, threads)
-        self.formula = Formula(self._choose_form(), similarity.degree, similarity.coef0)
+        form = self._choose_form()
+        skips_zeros = form != DIFFERENCES and self._is_rich_in_zeros()
+        self.formula = Formula(form, similarity.degree, similarity.coef0, skips_zeros)
 
     def place(self, X: Any, threads: int = 1) -> Points:
         """Any rows as points of this space."""
@@ -103,6 +106,15 @@ class Space:
         near = self.points.width >= scaling.WIDE and furthest < 500
         return NORMS if near and self.points.norms.sum() <= 4 * len(self.X) else DIFFERENCES
 
+    def _is_rich_in_zeros(self) -> bool:
+        if self.layout is not sweeps.DENSE:
+            return False
+        width = self.points.width
+        sample = self.points.values[: len(self.X) * width].reshape(-1, width)[
+            :: len(self.X) // 32 + 1
+        ]
+        return bool(np.count_nonzero(sample) < _MOST_NOT_ZERO * sample.size)
+
     @cached_property
     def in_float64(self) -> "Space":
         """The same space in full precision."""
@@ -113,7 +125,7 @@ class Space:
     @cached_property
     def diagonal(self) -> NDArray[np.float64]:
         """K(a, a) for each point."""
-        form, degree, coef0 = self.formula
+        form, degree, coef0, _ = self.formula
         if self.layout is sweeps.PRECOMPUTED:
             return np.diagonal(self.X).astype(np.float64)  # type: ignore[arg-type]
         if form in (DIFFERENCES, NORMS):
@@ -127,7 +139,7 @@ class Space:
     @cached_property
     def noise(self) -> NDArray[np.float64]:
         """Roughly the variance that rounding adds to a sum, for each point of unit weight in it."""
-        form, degree, coef0 = self.formula
+        form, degree, coef0, _ = self.formula
         unit = float(np.finfo(self.dtype).eps / 2) ** 2
         norms = self.points.norms.astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -140,7 +152,7 @@ class Space:
 
     def zero_patterns(self) -> NDArray[np.uint64]:
         """A number for each dense point, by which those with the same zeros sort together."""
-        if self.layout is not sweeps.DENSE or self.formula.form == DIFFERENCES:
+        if not self.formula.skips_zeros:
             return np.zeros(len(self.X), np.uint64)
         width = self.points.width
         rows = self.points.values[: len(self.X) * width].reshape(-1, width)

@@ -188,7 +188,7 @@ class Training:
                     "The dual coefficients or intercepts are not finite, as this nu leaves no "
                     "margin between two classes. Raise nu, or use SVC."
                 )
-        used = beta.nonzero()[0]
+        used = (beta != 0).nonzero()[0]  # Several times quicker than on floats.
         scaled = beta[used] / margin, intercept / margin
         plane = None if plane is None else plane / margin
         return Part(problem.members[used], *scaled, steps, converged, noise / margin, plane)
