@@ -47,7 +47,7 @@ class KernelMachine(Estimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep each argument of `__init__` under its own name."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def _read_target(
         self, y: Any, n_rows: int, weights: NDArray[np.float64] | None
@@ -104,7 +104,7 @@ class KernelMachine(Estimator):
         )
 
     def _training_table(self, X: Any) -> Matrix:
-        vars(self).pop("_training_rows", None)
+        self.__dict__.pop("_training_rows", None)
         if callable(self.kernel):
             self._training_rows = X
             return self._call_kernel(X)

@@ -33,7 +33,7 @@ def is_lopsided(space: Space, problem: Problem) -> bool:
 
     It has few support vectors, so rounds would cost more to arrange than to compute.
     """
-    size, n_first = len(problem.members), np.count_nonzero(problem.low == 0)
+    size, n_first = len(problem.members), int(np.count_nonzero(problem.low == 0))
     fits = size <= _LOPSIDED and size * size * space.work <= _MOST_WORK
     return fits and space.layout is sweeps.DENSE and 0 < 4 * n_first * (size - n_first) <= _SMALL**2
 

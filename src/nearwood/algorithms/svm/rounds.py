@@ -55,10 +55,11 @@ class Rounds:
         `free` names members that the last round left free.
         """
         space, size = self.space, len(dual.members)
-        cache = self.workspace.make_cache(space, dual.members) if space.work >= _DEAR else None
-        room, most = _CACHED_WORKING_SET if cache else _WORKING_SET
+        is_dear = space.work >= _DEAR
+        room, most = _CACHED_WORKING_SET if is_dear else _WORKING_SET
         if space.similarity.kind == "precomputed":
             room, most = _PRECOMPUTED_WORKING_SET
+        cache = self.workspace.make_cache(space, dual.members, most) if is_dear else None
         n_moved = 0
         while True:
             check_interrupt()

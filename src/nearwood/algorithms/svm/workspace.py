@@ -71,14 +71,16 @@ class Workspace:
         smo.improve(*table, dual, chosen, members, np.array(goals), room, residuals, steps)
         return steps.tolist(), residuals
 
-    def make_cache(self, space: Space, members: Indices) -> RowCache:
-        """A cache of rows, which takes the place of SMO's own. A precomputed K is its own."""
+    def make_cache(self, space: Space, members: Indices, widest: int) -> RowCache:
+        """A cache of rows, in what the widest working set leaves. A precomputed K is its own."""
         self._buffers.clear()
-        n_bytes = 0 if space.layout is sweeps.PRECOMPUTED else self._cache_bytes
+        left = max(self._cache_bytes - widest**2 * space.dtype.itemsize, 0)
+        n_bytes = 0 if space.layout is sweeps.PRECOMPUTED else left
         return RowCache(space, members, n_bytes, self.threads)
 
     def _buffer(self, name: str, size: int, dtype: Any) -> NDArray[Any]:
         held = self._buffers.get(name)
         if held is None or len(held) < size or held.dtype != dtype:
+            held = self._buffers[name] = np.empty(0)  # Freed first, so that both are never held.
             held = self._buffers[name] = aligned_empty(size, dtype)
         return held[:size]
