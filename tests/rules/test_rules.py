@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nearwood
 from nearwood.cli.main import run
 from nearwood.errors import InputError
+from nearwood.workflow.rules.phrases import read_question, write_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ANIMALS = EXAMPLES / "animals.rules"
@@ -111,6 +112,13 @@ def test_a_gap_matters_only_where_it_is_asked_about():
         ("a?\nyes: x\nno: y", "line 1: this question has no"),
         ("a?\n  yes: b < 1\n    yes: x", "line 3: this branch is under line 2, which is an answer"),
         ("\na < ten?\n  yes: x\n  no: y", "line 2: 'ten' is not a number"),
+        ("a < 3 and paid?", "line 1: a question tests one thing"),
+        ("a != red?", "line 1: a question cannot say not"),
+        ("a not in {red}?", "line 1: a question cannot say not"),
+        ('"a" not in {red}?', "line 1: this is not a question"),
+        ("a is not missing?", "line 1: a question cannot say not"),
+        ("pay > 50k?", "line 1: a unit does not multiply"),
+        ("pay > 2 million?", "line 1: a unit does not multiply"),
         ("a < 1,5?", "line 1: a number has a comma"),
         ("a < 1 000?", "line 1: '1 000' is not a number"),
         ("a < 1 and b < 2?", "line 1: this is not a question"),
@@ -126,6 +134,12 @@ def test_a_gap_matters_only_where_it_is_asked_about():
 def test_a_mistake_gets_its_line_and_cause(text, fault):
     with pytest.raises(InputError, match=fault):
         nearwood.from_rules(text)
+
+
+@pytest.mark.parametrize("name", ["sold!", "a not", "a is not missing"])
+def test_a_name_that_looks_like_a_negation_reads_back(name):
+    for question in (f"{write_name(name)} = x", f"{write_name(name)} in {{x}}", write_name(name)):
+        assert read_question(question).column == name
 
 
 def test_mangled_rules_work_or_are_refused_clearly():

@@ -16,6 +16,9 @@ _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
 _ANSWER = re.compile(rf'({_QUOTED}|[^\["]*+)\s*+(?:\[(.*)\])?')
 _COMPARISONS: dict[str, Test] = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">="}
 _MARKS = {*_COMPARISONS, "=", "==", "{", "}", ",", ":"}
+_NEGATIONS = ("!", " not in")
+_JOINED = re.compile(r"\b(?:and|or)\b|[&|]", re.IGNORECASE)
+_MULTIPLE = re.compile(r"k\b|\s*+(?:hundred|thousand|[mb]illion)")
 _PLAIN = re.compile(r'[^"<>=≤≥{}\[\],:?#]+')
 
 
@@ -49,8 +52,12 @@ def without_comment(line: str) -> str:
 def read_question(text: str) -> Question:
     """A question, without its question mark."""
     match _tokens(text):
+        case [name, "=" | "==" | "{", *_] if name.endswith(_NEGATIONS):
+            raise Mistake("a question cannot say not. Use = or in, and swap the two branches.")
         case [name, "is missing"]:
             return Question(_read_name(name), "is missing")
+        case [name] if name.endswith(" is not missing"):
+            raise Mistake("a question cannot say not. Ask `is missing?`, and swap the branches.")
         case [name] if name.endswith(" is missing"):
             return Question(_read_name(name.removesuffix(" is missing")), "is missing")
         case [name]:
@@ -108,7 +115,7 @@ def read_columns(text: str) -> list[tuple[str, tuple[str, ...]]]:
 def write_name(name: str) -> str:
     """A column's name or a category's value, in quotes only if it needs them."""
     is_plain = _PLAIN.fullmatch(name) and name.isprintable() and name == name.strip()
-    if is_plain and not name.endswith(("is missing", " in")) and name != "in":
+    if is_plain and not name.endswith((" missing", " in", " not", "!")) and name != "in":
         return name
     return json.dumps(name, ensure_ascii=not name.isprintable())
 
@@ -175,9 +182,15 @@ def _read_label(token: str) -> Label:
 
 
 def _read_threshold(token: str) -> float:
+    if _JOINED.search(token):  # It would pass for a unit.
+        raise Mistake("a question tests one thing. Ask the second under a branch of the first.")
     found = _THRESHOLD.fullmatch(token)
     if not found:
         raise Mistake(f"{token[:40]!r} is not a number. Write one such as 10, 2.5 or 10 kg.")
+    if _MULTIPLE.match(token, found.end(1)):
+        raise Mistake(
+            f"a unit does not multiply. Write {token[:40]!r} in digits, as the data does."
+        )
     return _finite(found[1])
 
 
