@@ -1,7 +1,5 @@
 """What trees and forests share: parameters to settings, targets to codes, and predictions back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -68,16 +66,6 @@ class TreeModel(MultiOutputMixin, Estimator):
     def _store(self, parameters: dict[str, Any]) -> None:
         """Keep the arguments of `__init__`, given as its `locals()`."""
         self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[dict[str, Any]]:
-        """Yield the state before a fit, and go back to it on a refusal or Ctrl-C."""
-        before = dict(vars(self))
-        try:
-            yield before
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _settings(self, **others: Any) -> trees.Settings:
         directions = self.monotonic_cst

@@ -19,6 +19,7 @@ from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, 
 from nearwood.estimators.trees.base import GROWTH_RULES
 from nearwood.estimators.trees.structure import paths_to
 from nearwood.estimators.trees.tools import Explaining, Permuting
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import fitted_levels
 from nearwood.runtime.progress import ProgressBar
 
@@ -40,17 +41,18 @@ class Ensemble(Explaining, Permuting):
     _out_of_bag_name: ClassVar[str]
     estimator_params = ("criterion", *(name for name in GROWTH_RULES if name != "splitter"))
 
+    @undone_on_failure
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
         """Grow the trees on an array, a sparse matrix or a data frame."""
-        with self._all_or_nothing() as before:
-            table, targets, weights = self._check_training_set(X, y, sample_weight)
-            if targets.shape[1:] == (1,):
-                message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
-                warnings.warn(message, DataConversionWarning, stacklevel=2)
-            kept = self._trees_to_keep(before)
-            self._keep(self._grow(table, targets, weights, kept))
-            self._n_rows = len(table)
-            self._score_out_of_bag(table, targets)
+        before = dict(vars(self))
+        table, targets, weights = self._check_training_set(X, y, sample_weight)
+        if targets.shape[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        kept = self._trees_to_keep(before)
+        self._keep(self._grow(table, targets, weights, kept))
+        self._n_rows = len(table)
+        self._score_out_of_bag(table, targets)
         return self
 
     def _check_parameters(self) -> None:
@@ -83,7 +85,7 @@ class Ensemble(Explaining, Permuting):
         numbers = range(kept.n_trees if kept else 0, self.n_estimators)
         if kept and not numbers:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
             return kept
         settings = self._settings(
             n_trees=self.n_estimators,
@@ -121,7 +123,7 @@ class Ensemble(Explaining, Permuting):
             message = (
                 "Some inputs do not have OOB scores, as every tree drew them. Grow more trees."
             )
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         score = self.oob_score if callable(self.oob_score) else accuracy if forest.n_classes else r2
         predicted = forest.decide(means[scored])
         truth = y[scored].reshape(predicted.shape)

@@ -31,7 +31,7 @@ class ForestClassifier(Classifying, Ensemble):
             warnings.warn(
                 "With warm_start, each fit balances the classes of its own rows. If the rows "
                 "change, give class_weight as a dict.",
-                stacklevel=5,
+                stacklevel=6,
             )
         if self.class_weight == "balanced_subsample":  # With a bootstrap, the grower sees to it.
             return [None if self.bootstrap else "balanced"] * n_outputs

@@ -19,6 +19,7 @@ from nearwood.estimators.trees.base import (
 )
 from nearwood.estimators.trees.structure import TreeStructure, paths_to
 from nearwood.estimators.trees.tools import Explaining
+from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import fitted_levels
 
 
@@ -28,24 +29,24 @@ class SingleTree(Explaining):
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
 
+    @undone_on_failure
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, check_input: bool = True
     ) -> Self:
         """Grow the tree on an array, a sparse matrix or a data frame."""
-        with self._all_or_nothing():
-            table, targets, weights = self._check_training_set(X, y, sample_weight)
-            settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
-            self.max_features_ = settings.count_features(table.shape[1])
-            self._keep(
-                trees.fit(
-                    table,
-                    targets,
-                    settings,
-                    weights=weights,
-                    n_levels=levels,
-                    threads=self._threads,
-                )
+        table, targets, weights = self._check_training_set(X, y, sample_weight)
+        settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
+        self.max_features_ = settings.count_features(table.shape[1])
+        self._keep(
+            trees.fit(
+                table,
+                targets,
+                settings,
+                weights=weights,
+                n_levels=levels,
+                threads=self._threads,
             )
+        )
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> NDArray[Any]:
