@@ -1,7 +1,7 @@
 """Rows to leaves, with hundreds of walkers in flight.
 
 One walker would wait for each node to arrive, and mispredict half its branches. Here a step has
-no branch, four walkers step in turn, and a sweep drops those that have reached a leaf.
+no branch, eight walkers step in turn, and a sweep drops those that have reached a leaf.
 """
 
 import numpy as np
@@ -125,21 +125,20 @@ def _read_through(model: Work, block: Block, root: int, end: int) -> None:
 @subroutine
 def _descend(model: Work, block: Block, n: int) -> None:
     """Move n walkers down to their leaves, and note those."""
-    position, offset, slot, keys = block.position, block.offset, block.slot, block.keys
+    position, offset, slot = block.position, block.offset, block.slot
     mask, shift, steps = block.mask, model.feature_bits + 2, model.steps
     first_leaf = model.infinity + model.lowest
     while n:
         store(position, n, ints(position[0]))
         store(offset, n, ints(offset[0]))
-        for j in range(0, n, 4):
-            a, b = np.int64(position[j]), np.int64(position[j + 1])
-            c, d = np.int64(position[j + 2]), np.int64(position[j + 3])
-            row_a, row_b = at(keys, offset[j]), at(keys, offset[j + 1])
-            row_c, row_d = at(keys, offset[j + 2]), at(keys, offset[j + 3])
+        for j in range(0, n, 8):
+            some, some_rows = _load_four(position, j), _rows_of_four(block, j)
+            others, other_rows = _load_four(position, j + 4), _rows_of_four(block, j + 4)
             for _ in range(steps):
-                a, b = _step(model, a, row_a, mask, shift), _step(model, b, row_b, mask, shift)
-                c, d = _step(model, c, row_c, mask, shift), _step(model, d, row_d, mask, shift)
-            position[j], position[j + 1], position[j + 2], position[j + 3] = a, b, c, d
+                some = _step_four(model, some, some_rows, mask, shift)
+                others = _step_four(model, others, other_rows, mask, shift)
+            position[j], position[j + 1], position[j + 2], position[j + 3] = some
+            position[j + 4], position[j + 5], position[j + 6], position[j + 7] = others
         for j in range(n):
             node = np.int64(position[j])
             block.leaf[slot[j]] = model.nodes[2 * node] - first_leaf
@@ -152,6 +151,28 @@ def _descend(model: Work, block: Block, n: int) -> None:
             store_packed(slot, kept, load(slot, j, LANES), walking)
             kept += count(walking)
         n = kept
+
+
+@inlined
+def _load_four(memory: Memory, j: int) -> tuple[Word, ...]:
+    a, b, c, d = memory[j], memory[j + 1], memory[j + 2], memory[j + 3]
+    return np.int64(a), np.int64(b), np.int64(c), np.int64(d)
+
+
+@inlined
+def _rows_of_four(block: Block, j: int) -> tuple[Memory, ...]:
+    a, b, c, d = _load_four(block.offset, j)
+    return at(block.keys, a), at(block.keys, b), at(block.keys, c), at(block.keys, d)
+
+
+@inlined
+def _step_four(model: Work, nodes: tuple, rows: tuple, mask: int, shift: int) -> tuple[int, ...]:
+    return (
+        _step(model, nodes[0], rows[0], mask, shift),
+        _step(model, nodes[1], rows[1], mask, shift),
+        _step(model, nodes[2], rows[2], mask, shift),
+        _step(model, nodes[3], rows[3], mask, shift),
+    )
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from nearwood.algorithms.trees.subsets import has_many_levels
 from nearwood.algorithms.trees.votes import CLASSES, LEAVES, MEANS
 from nearwood.algorithms.trees.walk import scratch_length, walk_dense
 from nearwood.algorithms.trees.walk_sparse import sparse_scratch_length, walk_sparse
-from nearwood.runtime.threads import blocks, each
+from nearwood.runtime.threads import each
 
 if TYPE_CHECKING:
     from nearwood.algorithms.trees.forest import Forest
@@ -29,6 +30,7 @@ _NO_MEANS, _NO_INDICES = np.zeros((0, 0)), np.zeros(0, np.int64)
 _NONE_EXCLUDED = np.zeros((0, 0), np.uint8)
 _FULL_SHARE = 1 / 8  # Sparse rows that store more of their cells are walked as dense ones.
 _THREAD_COST = 120_000  # In steps of a walker: what a second thread must be given to be of use.
+_HEAD_START = 150_000  # What the caller does while other threads wake; it takes the first rows.
 _LONGEST_ITEM = 1 << 24  # The same, for the work between two looks at Ctrl-C.
 
 
@@ -79,8 +81,10 @@ class Walker:
         route, n = self._routes.get(kind) or self._plan(*kind, threads), len(X)
         cost = n * route.row_cost
         threads = max(1, min(threads, cost // _THREAD_COST))
-        item_rows = -(-n // (threads * (cost // (threads * _LONGEST_ITEM) + 1))) or 1
-        block_rows = -(-item_rows // -(-item_rows // route.block_rows))
+        ahead = _HEAD_START // route.row_cost if threads > 1 else 0
+        item_rows = -(-(n - ahead) // (threads * (cost // (threads * _LONGEST_ITEM) + 1))) or 1
+        first_rows = item_rows + ahead
+        block_rows = -(-first_rows // -(-first_rows // route.block_rows))
         if isinstance(X, SparseRows):
             walk = partial(route.walk_sparse, X.values, X.columns, X.starts, mode, *outputs)
             allocate = partial(np.zeros, sparse_scratch_length(X.n_columns, self._width), np.int64)
@@ -88,10 +92,10 @@ class Walker:
             walk = partial(route.walk_dense, X, mode, *outputs)
             length = scratch_length(block_rows, self._widest_stride, self._width, X.itemsize)
             allocate = partial(np.empty, length, np.int64)
-        if item_rows >= n:
+        if first_rows >= n:
             finite = walk(allocate(), block_rows, 0, n)
         else:
-            spans = blocks(n, item_rows)
+            spans = list(pairwise([0, *range(first_rows, n, item_rows), n]))
             finite = all(each(lambda s, room: walk(room, block_rows, *s), spans, threads, allocate))
         if not finite:
             require_finite(X, allow_missing=True)
