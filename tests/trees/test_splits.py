@@ -7,6 +7,7 @@ from scipy import sparse
 
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
+from nearwood.algorithms.trees.job import Job
 from tests.trees import oracle
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
@@ -60,6 +61,21 @@ def test_counts_as_weights(criterion):
     X, y, w = make(criterion, 900, 1)
     check(criterion, X.astype(np.float32), y, np.ceil(w), max_depth=3)
     check(criterion, X[:40], y[:40], np.ones(40))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(("n_features", "drawn"), [(3, 3), (16, 4), (37, 20)])
+def test_rating_all_features_of_tiny_nodes_changes_no_split(
+    criterion, n_features, drawn, monkeypatch
+):
+    _, y, w = make(criterion, 300)
+    X = np.random.default_rng(0).geometric(0.4, (300, n_features)).astype(float)
+    settings = trees.Settings(criterion, max_features=drawn)
+    rated = trees.fit(X, y, settings, weights=w)
+    monkeypatch.setattr(Job, "most_rows_tiny", 0)
+    drawn_one_by_one = trees.fit(X, y, settings, weights=w)
+    assert_array_equal(rated.codes, drawn_one_by_one.codes)
+    assert_array_equal(rated.thresholds, drawn_one_by_one.thresholds)
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

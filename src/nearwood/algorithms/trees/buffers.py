@@ -52,9 +52,8 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     add("node_impurity node_weights", n_nodes, _FLOAT, absolute)
     add("node_value", 2 * n, _FLOAT, absolute)
     add("node_subset", 2 * n_nodes, _INT, levels)
-    add(
-        "listed", n * n.bit_length() // 2, _INT, levels
-    )  # A row is on the smaller side log2 n times.
+    # A row is on the smaller side log2 n times at most.
+    add("listed", n * n.bit_length() // 2, _INT, levels)
     add("open_nodes splits", n_rows, _INT)
     add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
     add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)
@@ -63,6 +62,8 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     add("picks", n_features, _INT)
     add("row_offsets", n, _INT)
     add("all_low all_high", n_features, _INT, turned)
+    add("feature_gain", n_features, _FLOAT, job.most_rows_tiny)
+    add("feature_cut", n_features, _INT, job.most_rows_tiny)
     add("turned", (turned + LANES) * (n_features + LANES) * job.table.cell_bytes, _BYTE, turned)
     add("amount", n, amount, regression)
     add("group best_keys", n, _INT)

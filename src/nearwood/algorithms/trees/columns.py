@@ -7,6 +7,7 @@ from nearwood.algorithms.trees.constants import FAR, LANES, Word, Work
 from nearwood.algorithms.trees.criteria import floats
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
+    Lanes,
     Memory,
     at,
     convert,
@@ -84,17 +85,21 @@ def fetch_all_keys(work: Work) -> None:
 
 
 @inlined
+def load_ranks(work: Work, cells: Memory, first: int) -> Lanes:
+    """Sixteen ranks, of whatever width they are stored in."""
+    if work.cell_bytes == 1:
+        return convert(load(cells, first, LANES), np.int32)
+    if work.cell_bytes == 2:
+        return convert(load(recast(cells, np.uint16), first, LANES), np.int32)
+    return load(recast(cells, np.int32), first, LANES)
+
+
+@inlined
 def copy_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
     """Like `fetch_keys`, after `fetch_all_keys`."""
-    width = work.cell_bytes
-    cells = at(work.turned, feature * work.stride * width)
+    cells = at(work.turned, feature * work.stride * work.cell_bytes)
     for j in range(0, work.size, LANES):
-        if width == 1:
-            store(keys, j, convert(load(cells, j, LANES), np.int32))
-        elif width == 2:
-            store(keys, j, convert(load(recast(cells, np.uint16), j, LANES), np.int32))
-        else:
-            store(keys, j, load(recast(cells, np.int32), j, LANES))
+        store(keys, j, load_ranks(work, cells, j))
     return np.int64(work.all_low[feature]), np.int64(work.all_high[feature])
 
 

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.trees import scoring
-from nearwood.algorithms.trees.constants import (
-    LANES,
-)
+from nearwood.algorithms.trees.constants import LANES
 from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.table import Table
 from nearwood.algorithms.trees.targets import Targets
@@ -65,6 +63,18 @@ class Job:
         if self.settings.count_features(n_features) * _TURNED_PER_DRAWN < width:
             return 0
         return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
+
+    @cached_property
+    def most_rows_tiny(self) -> int:
+        """The size up to which `tiny_nodes.py` applies, and is quicker: 0 if at none."""
+        table, settings, (n_rows, n_features) = self.table, self.settings, self.table.X.shape
+        if settings.splitter == "random" or settings.criterion == "absolute_error":
+            return 0
+        irregular = self.has_levels or table.has_missing or self.is_monotonic
+        if irregular or settings.count_least_rows(n_rows)[0] > 1 or not len(table.by_row):
+            return 0
+        drawn = settings.count_features(n_features) * LANES // round_up(n_features, LANES)
+        return min(2 * drawn, LANES) if drawn > 1 else 0
 
     @cached_property
     def sweeps(self) -> bool:

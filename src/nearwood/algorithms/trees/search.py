@@ -8,6 +8,7 @@ from nearwood.algorithms.trees.constants import (
     LANES,
     MISSING_LEFT,
     MISSING_RIGHT,
+    NO_SPLIT,
     NONE_MISSING,
     Work,
 )
@@ -25,6 +26,9 @@ def search(work: Work) -> None:
 
     A feature that is constant in the node counts as drawn, but drawing goes on until one is not.
     """
+    if work.size <= work.most_rows_tiny and work.wanted > 1:
+        _choose_among_rated(work)
+        return
     turned = work.size <= work.most_rows_turned and work.wanted > 1
     if work.drawn == 0:
         if work.sparse:
@@ -33,7 +37,7 @@ def search(work: Work) -> None:
             run(work.fetch_all_keys, work)
         else:
             locate_rows(work)
-    while work.drawn < work.n_features and (work.drawn < work.wanted or not work.varied):
+    while _wants_another(work):
         if work.effort > EFFORT:
             return
         feature = _draw_feature(work)
@@ -48,6 +52,34 @@ def search(work: Work) -> None:
             _offer_ranks(work, feature, turned)
     if work.n_slots:
         score_slots(work)
+    _end_search(work)
+
+
+@inlined
+def _choose_among_rated(work: Work) -> None:
+    """The same draws and the same choice, in a node so small that all features are rated first."""
+    run(work.rate_features, work)
+    best, best_gain = 0, NO_SPLIT
+    while _wants_another(work):
+        feature = _draw_feature(work)
+        gain = work.feature_gain[feature]
+        best, best_gain = best + (feature - best) * (gain > best_gain), max(gain, best_gain)
+        work.varied |= work.feature_cut[feature] >= 0
+    locate_rows(work)
+    fetch_keys(work, best, work.best_keys)
+    work.best_feature, work.best_gain, work.best_cut = best, best_gain, work.feature_cut[best]
+    work.best_trust, work.best_missing = 1.0, NONE_MISSING
+    work.effort += work.size * work.n_features
+    _end_search(work)
+
+
+@inlined
+def _wants_another(work: Work) -> bool:
+    return work.drawn < work.n_features and (work.drawn < work.wanted or not work.varied)
+
+
+@inlined
+def _end_search(work: Work) -> None:
     for i in range(work.drawn):  # Undo the shuffle, so that no node's draws depend on another's.
         work.features[work.picks[i]] = work.picks[i]
     work.searching = False

@@ -1,7 +1,7 @@
 """One thread's working memory, and the stages that are linked into it.
 
     grow ──> search ──> score ──> sort, sweep
-      │         └─────> fetch_all_keys, order_levels
+      │         └─────> fetch_all_keys, rate_features, order_levels
       └────> settle_levels, pass_bounds, note_median, place_thresholds
 
 Each stage is compiled for the options that concern it alone, and only if the job can reach it.
@@ -29,10 +29,11 @@ from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.sorting import sort_keys
 from nearwood.algorithms.trees.sweep import sweep_sums
 from nearwood.algorithms.trees.targets import Targets
+from nearwood.algorithms.trees.tiny_nodes import rate_features
 from nearwood.runtime.structs import Struct
 
 _STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds
-    note_median place_thresholds"""
+    note_median place_thresholds rate_features"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     n_nodes n_open n_waiting n_leaves n_mixed n_listed best_feature best_missing best_cut swept_cut
     mark features_marked"""
@@ -89,6 +90,8 @@ def _link_stages(work: Struct, job: Job) -> None:
         work.score = work.link(scoring.score_given_cuts, **scores)
     else:
         work.score = work.link(scoring.score_cuts, **scores, bounded=job.is_bounded)
+    if job.most_rows_tiny:
+        work.rate_features = work.link(rate_features, **scores)
     if job.sweeps:
         work.sweep = work.link(sweep_medians if absolute else sweep_sums, **scores)
     if job.sweeps or has_levels:
@@ -161,6 +164,7 @@ def _limits(job: Job) -> dict[str, Any]:
         "next_mark": 1,
         "gain_scale": 1.0,
         "most_rows_turned": job.most_rows_turned,
+        "most_rows_tiny": job.most_rows_tiny,
     }
 
 
