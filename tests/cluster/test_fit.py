@@ -126,6 +126,15 @@ def test_a_forest_is_the_same_in_small_waves_and_when_a_worker_dies(
         assert_array_equal(grow(), expected)
 
 
+def test_a_forest_on_timestamps_is_not_exported_to_float32(table):
+    times = 1.7e9 + np.arange(3000.0)[:, None]
+    forest = cluster.fit(
+        nearwood.RandomForestClassifier(2), *in_parts(times, table.label.to_numpy(str))
+    )
+    with pytest.raises(InputError, match="float32"):
+        nearwood.to_sklearn(forest)
+
+
 def test_an_svm_whose_sample_is_the_table_is_the_exact_one(table, folder):
     X, estimator = table[NUMBERS], nearwood.SVC(class_weight="balanced")
     model = cluster.fit(clone(estimator), folder, "label", drop=OTHERS)

@@ -22,6 +22,7 @@ from nearwood.cluster.survey import Survey, take_survey
 from nearwood.cluster.tasks import compute, task
 from nearwood.errors import ParameterError
 from nearwood.estimators.validation import check_features
+from nearwood.precision import blurred_columns
 from nearwood.runtime.progress import ProgressBar
 from nearwood.runtime.threads import blocks, thread_count
 
@@ -47,7 +48,7 @@ def fit(client: Client, estimator: Any, parts: Parts, sample_rows: int | None) -
     n_hands, hand_size = _capacity(client, n_draws * _bytes_a_row(survey))
     waves = blocks(len(seeds), n_hands * hand_size)
     bar = ProgressBar("Waves of trees", len(waves)) if estimator.verbose else None
-    grown: list[trees.Forest] = []
+    grown: list[tuple[trees.Forest, set[int]]] = []
     for start, stop in waves:
         hands = np.array_split(seeds[start:stop], min(n_hands, stop - start))
         orders = [[_order(survey, seed, n_draws) for seed in hand.tolist()] for hand in hands]
@@ -58,7 +59,8 @@ def fit(client: Client, estimator: Any, parts: Parts, sample_rows: int | None) -
         grown += compute(client, growers)
         if bar:
             bar.advance()
-    survey.fitted(estimator, trees.join(grown))
+    forests, blurred = zip(*grown, strict=True)
+    survey.fitted(estimator, trees.join(forests), _blurred=sorted(set().union(*blurred)))
     del estimator._n_rows  # The samples are not kept, so `estimators_samples_` has no answer.
     return estimator
 
@@ -110,11 +112,14 @@ def _grow(
     seeds: NDArray[np.int64],
     how: trees.Settings,
     weighting: NDArray[np.float64] | str | None,
-) -> trees.Forest:
+) -> tuple[trees.Forest, set[int]]:
+    """A hand's trees, and the columns that are too fine for an export to float32."""
+    blurred: set[int] = set()
     n_levels, n_classes = primer._fitted.n_levels, primer._fitted.n_classes
 
     def grow_one(place: int) -> trees.Forest:
         X, y, draws, _ = assemble(pieces, place)
+        blurred.update(blurred_columns(X))
         weights, by_class = draws.astype(np.float64), weighting
         if isinstance(by_class, str):
             by_class = class_weights(by_class, primer.classes_, y, weights)
@@ -130,4 +135,4 @@ def _grow(
             threads=thread_count(primer.n_jobs),
         )
 
-    return trees.join([grow_one(place) for place in range(len(seeds))])
+    return trees.join([grow_one(place) for place in range(len(seeds))]), blurred
