@@ -100,7 +100,7 @@ def read_labels(text: str) -> list[Label]:
 
 def read_columns(text: str) -> list[tuple[str, tuple[str, ...]]]:
     """Names with commas between them; a category's may be followed by {its values}."""
-    columns = []
+    columns: list[tuple[str, tuple[str, ...]]] = []
     for part in _split(_tokens(text)):
         match part:
             case [name]:
@@ -109,7 +109,7 @@ def read_columns(text: str) -> list[tuple[str, tuple[str, ...]]]:
                 columns.append((_read_name(name), _read_names(levels)))
             case _:
                 raise Mistake("list the columns as `columns: weight, colour {red, blue}`.")
-    return [(name, tuple(levels)) for name, levels in columns]
+    return columns
 
 
 def write_name(name: str) -> str:
