@@ -111,11 +111,13 @@ def train_and_save(
     cluster: str | None = None,
 ) -> None:
     """Do the whole job, and print it as it goes; or print only JSON, at the end."""
+    from nearwood.runtime.cores import thread_count
     from nearwood.storage.model_file import require_replaceable, save
     from nearwood.views import terminal
     from nearwood.views.report import saving
     from nearwood.views.report.recipe import Recipe
     from nearwood.workflow.assignment import assign
+    from nearwood.workflow.compiling import compiling_ahead
     from nearwood.workflow.train import carry_out
 
     require_replaceable(out)  # Now, rather than after the work.
@@ -124,7 +126,8 @@ def train_and_save(
         assignment = assign(file, target, reading, columns, options)
         if not as_json:
             terminal.show_reading(assignment)
-        with terminal.progress(only_live=as_json) as on_stage:
+        ahead = compiling_ahead(assignment, 1 if cluster else thread_count())
+        with ahead, terminal.progress(only_live=as_json) as on_stage:
             run = carry_out(assignment, runner, on_stage)
     save(run.pipeline, out)
     if not as_json:
