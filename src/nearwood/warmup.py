@@ -29,6 +29,7 @@ _ESTIMATORS = {
 _TAKE_TEXT = ("LinearSVC", "MultinomialNB", "BernoulliNB")
 # Rows, columns and classes. Each model chooses its method by these.
 _SHAPES = ((60, 2, 2), (5000, 4, 2), (3000, 20, 12), (1500, 200, 3))
+_LONG = (70_000, 32, 2)
 
 
 def warm_up(family: str, task: str) -> None:
@@ -37,8 +38,9 @@ def warm_up(family: str, task: str) -> None:
     for name in _ESTIMATORS[family, task]:
         model = getattr(nearwood, name)()
         model.set_params(**{"n_estimators": 3} if "Forest" in name else {})
-        for X, y in _arrays(task, name in _TAKE_TEXT):
-            model.fit(X, y).predict(X)
+        for X, y in _arrays(task, family, name in _TAKE_TEXT):
+            model.fit(X, y).predict(X[:100])
+            model.predict(X[:5000])
             getattr(model, "predict_proba", model.predict)(X[:1])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
@@ -53,8 +55,8 @@ def _make(n_rows: int, n_columns: int, n_classes: int, task: str) -> tuple[NDArr
     return X, X[:, 0] + X[:, 1] if task == "regression" else (X[:, 0] * n_classes).astype(int)
 
 
-def _arrays(task: str, with_sparse: bool) -> Iterator[tuple[Any, NDArray]]:
-    for shape in _SHAPES:
+def _arrays(task: str, family: str, with_sparse: bool) -> Iterator[tuple[Any, NDArray]]:
+    for shape in (*_SHAPES, _LONG) if family != "svm" else _SHAPES:
         X, y = _make(*shape, task)
         for values in (X, np.floor(X * 9)):
             yield values, y

@@ -16,7 +16,7 @@ from distributed import Client, Future, KilledWorker, Reschedule, get_worker
 from distributed.comm import CommClosedError
 
 from nearwood.cluster.connection import ClusterError
-from nearwood.runtime.threads import _Abandoned, _current, check_interrupt, single_threaded_blas
+from nearwood.runtime.threads import check_interrupt, single_threaded_blas, stopping_when
 
 _FAN_IN = 4
 _POLL_SECONDS = 0.1
@@ -84,27 +84,13 @@ def _constant(value: Any) -> Any:
 
 
 def _run(call: Callable[..., Any], *inputs: Any) -> Any:
-    outer = _current.job
-    cancellation: Any = _Cancellation()
-    _current.job = cancellation
-    try:
-        with single_threaded_blas():
-            return call(*inputs)
-    except _Abandoned:
-        raise Reschedule from None  # Not an error, in case the task is wanted again after all.
-    finally:
-        _current.job = outer
+    """Dask cannot stop a thread, so the work itself looks whether its task was cancelled."""
+    worker = get_worker()
+    own = worker.state.tasks.get(worker.get_current_task())
 
+    def reason() -> Exception | None:
+        # Not an error, in case the task is wanted again after all.
+        return Reschedule() if own and own.state == "cancelled" else None
 
-class _Cancellation:
-    """Stands in the chain of jobs that `check_interrupt` climbs, as Dask cannot stop a thread."""
-
-    parent = None
-
-    def __init__(self) -> None:
-        worker = get_worker()
-        self._task = worker.state.tasks.get(worker.get_current_task())
-
-    @property
-    def error(self) -> Exception | None:
-        return CancelledError() if self._task and self._task.state == "cancelled" else None
+    with stopping_when(reason), single_threaded_blas():
+        return call(*inputs)

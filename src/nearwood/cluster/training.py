@@ -14,7 +14,7 @@ from distributed import Client, Future
 from nearwood.cluster.connection import connect
 from nearwood.cluster.tasks import compute, shared, start, task
 from nearwood.runtime import budget
-from nearwood.runtime.threads import _Abandoned, check_interrupt, thread_count
+from nearwood.runtime.threads import Abandoned, check_interrupt, thread_count
 
 if TYPE_CHECKING:
     from nearwood.workflow.pipeline import Pipeline
@@ -73,7 +73,7 @@ class DaskRunner:
     def _heed_deadline(self) -> None:
         try:
             check_interrupt()
-        except _Abandoned:
+        except Abandoned:
             self._excuse_compiling()
             check_interrupt()
 
@@ -82,8 +82,7 @@ class DaskRunner:
         totals = self._client.run(_seconds_compiling, on_error="ignore")
         gains = [total - self._compiled.get(worker, 0.0) for worker, total in totals.items()]
         self._compiled |= totals
-        spent, since = budget._compile_timer.state
-        budget._compile_timer.state = spent + max(gains, default=0.0), since
+        budget.excuse(max(gains, default=0.0))
 
 
 def _job(common: Any, do: Callable[[Any, Any, int], Any], job: Any, threads: int) -> Any:
@@ -93,4 +92,4 @@ def _job(common: Any, do: Callable[[Any, Any, int], Any], job: Any, threads: int
 def _seconds_compiling() -> float:
     import nearwood.workflow.jobs  # noqa: F401 (now, before the budget starts)
 
-    return time.perf_counter() - budget.clock()
+    return budget.seconds_compiling()

@@ -1,13 +1,12 @@
 """A time budget that stops jobs as Ctrl-C does, and whose clock stands still while compiling."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from numba.core import event
 
-from nearwood.runtime.threads import _Abandoned, _current
+from nearwood.runtime.threads import stopping_when
 
 
 class OutOfTime(Exception):
@@ -39,31 +38,20 @@ def clock() -> float:
     return (time.perf_counter() if since is None else since) - compiling
 
 
-class _Deadline:
-    """Stands in the chain of jobs that `check_interrupt` climbs, and fails when time is up."""
-
-    def __init__(self, deadline: float) -> None:
-        self.parent = _current.job
-        self._deadline = deadline
-
-    @property
-    def error(self) -> OutOfTime | None:
-        return OutOfTime() if clock() >= self._deadline else None
+def seconds_compiling() -> float:
+    """How long this process has spent compiling."""
+    return time.perf_counter() - clock()
 
 
-@contextmanager
-def time_limit(deadline: float) -> Iterator[None]:
+def excuse(seconds: float) -> None:
+    """Set `clock` back by time that another process spent compiling for this one."""
+    spent, since = _compile_timer.state
+    _compile_timer.state = spent + seconds, since
+
+
+def time_limit(deadline: float) -> AbstractContextManager[None]:
     """Raise OutOfTime from any `each` or `check_interrupt` reached once `clock()` >= deadline."""
-    limit: Any = _Deadline(deadline)
-    _current.job = limit
-    try:
-        yield
-    except _Abandoned:
-        if limit.error is None:
-            raise
-        raise limit.error from None
-    finally:
-        _current.job = limit.parent
+    return stopping_when(lambda: OutOfTime() if clock() >= deadline else None)
 
 
 _compile_timer = _CompileTimer()

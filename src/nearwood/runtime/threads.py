@@ -17,11 +17,13 @@ from typing import Any, TypeVar
 from nearwood.runtime.cores import thread_count
 
 __all__ = [
+    "Abandoned",
     "blocks",
     "check_interrupt",
     "each",
     "run_in_blocks",
     "single_threaded_blas",
+    "stopping_when",
     "thread_count",
 ]
 
@@ -68,16 +70,42 @@ def check_interrupt() -> None:
     job = _current.job
     while job is not None:
         if job.error is not None:
-            raise _Abandoned
+            raise Abandoned
         job = job.parent
 
 
-class _Abandoned(BaseException):
+@contextmanager
+def stopping_when(reason: Callable[[], Exception | None]) -> Iterator[None]:
+    """Stop the work in this block, on all its threads, and raise reason() once there is one."""
+    condition = _current.job = _Condition(reason)
+    try:
+        yield
+    except Abandoned:
+        if (error := reason()) is None:
+            raise
+        raise error from None
+    finally:
+        _current.job = condition.parent
+
+
+class Abandoned(BaseException):
     """Unwinds an item whose result nobody wants any more."""
 
 
 class _Current(threading.local):
-    job: "_Job | None" = None
+    job: "_Job | _Condition | None" = None
+
+
+class _Condition:
+    """Stands in the chain of jobs that `check_interrupt` climbs."""
+
+    def __init__(self, reason: Callable[[], Exception | None]) -> None:
+        self.parent = _current.job
+        self._reason = reason
+
+    @property
+    def error(self) -> Exception | None:
+        return self._reason()
 
 
 class _Job:

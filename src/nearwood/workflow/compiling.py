@@ -9,13 +9,12 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from nearwood.runtime.budget import clock
+from nearwood.runtime.budget import seconds_compiling
 from nearwood.workflow.assignment import Assignment
 from nearwood.workflow.design import sample_to_compare
 from nearwood.workflow.jobs import LocalRunner
@@ -48,8 +47,8 @@ def compiling_ahead(assignment: Assignment, cores: int) -> Iterator[None]:
 def _watch(
     assignment: Assignment, shares: list[tuple[str, ...]], helpers: list[Any], done: threading.Event
 ) -> None:
-    compiled_before = time.perf_counter() - clock()
-    while time.perf_counter() - clock() < compiled_before + 0.1:
+    compiled_before = seconds_compiling()
+    while seconds_compiling() < compiled_before + 0.1:
         if done.wait(0.05):
             return
     brief = replace(assignment.options, seconds=_SECONDS)
