@@ -183,7 +183,6 @@ def test_a_file_without_a_header_goes_by_position(clean, tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [("cp1251", "Съешь же ещё этих мягких булок"), ("cp874", "สินค้าดีมากส่งเร็วราคาถูก")],
 )
 def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
     rows = [["word", "label"], *[[text[: 20 + i % 3], "ab"[i % 2]] for i in range(30)]]
@@ -203,8 +202,7 @@ def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
         ("cp1252", "temp °C", ("a", "b")),
         ("cp1252", "m²", ("a", "b")),
         ("cp1252", "µg", ("a", "b")),
-        ("cp1251", "возраст", ("болен", "здоров")),
-        ("cp932", "年齢", ("不合格", "合格")),
+        ("cp874", "อายุ", ("สินค้าดีมาก", "ไม่ประทับใจ")),
     ],
 )
 def test_a_few_words_among_numbers_keep_their_letters(encoding, name, labels, tmp_path):
@@ -274,3 +272,12 @@ def test_new_numbers_may_carry_the_unit_in_their_name_but_no_other():
 def test_new_columns_may_be_reordered_and_more(clean, tmp_path):
     path = save(tmp_path, as_csv(["extra", *row[::-1]] for row in ROWS))
     assert content(clean[0].read(path)) == content(clean[1])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"), [("cp1251", ("болен", "здоров")), ("cp932", ("不合格", "合格"))]
+)
+def test_any_other_code_page_can_be_named(encoding, labels, tmp_path):
+    rows = [["x", "label"], *[[i * 37 % 101 / 4, labels[i % 2]] for i in range(120)]]
+    schema, _ = learn(save(tmp_path, as_csv(rows).encode(encoding)), encoding=encoding)
+    assert set(schema.classes) == set(labels)

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -14,14 +13,12 @@ from nearwood.workflow.guesses import Guess, quoted
 from nearwood.workflow.reading.limits import MAX_LINE_BYTES, require_within
 
 BLOCK_BYTES = 1 << 22
-# Unicode and the Windows code pages. A table has too few words to tell the Latin pages apart, so
-# only the commonest is offered: with cp1250 beside it, "São Paulo" comes out as "Săo Paulo".
+# Unicode, and the Western and Thai code pages. A table has few words to go on, so each further
+# page makes wrong guesses: beside cp949, "élevé" in UTF-8 comes out as Korean.
 _CANDIDATES = [
     *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
-    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
+    *("cp1252", "cp874"),
 ]
-_MOST_MESS = 0.2  # charset-normalizer's own limit.
 
 
 @dataclass(frozen=True)
@@ -65,29 +62,16 @@ def _guess_encoding(start: bytes, origin: str) -> str:
     end = len(start)
     while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
         end -= 4  # A sample that stops inside a character would rule out the right encoding.
-    # Its measure of mess is made for prose: a column of "élevé" or "£5" fails it even in UTF-8.
-    # Nor is a cell that says "charset=..." a declaration.
-    matches = charset_normalizer.from_bytes(
-        start[:end], threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
-    )
-    match = min(matches, key=_doubt, default=None)
-    if match is None or _doubt(match)[0] > _MOST_MESS:
+    # A cell that says "charset=..." is no declaration.
+    match = charset_normalizer.from_bytes(
+        start[:end], cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise InputError(
             f"Cannot tell how {origin} is encoded. If it is text, save it as UTF-8, or name its "
-            "encoding: --encoding cp1252 (Western), cp1250 (Central European), cp1258 (Vietnamese)."
+            "encoding: --encoding cp1250 (Central European), cp1251 (Cyrillic), cp1258 (Vietnamese)."
         )
-    if match.encoding == "ascii":
-        return "utf-8"
-    return "cp1252" if "cp1252" in match.could_be_from_charset else match.encoding
-
-
-def _doubt(match: charset_normalizer.CharsetMatch) -> tuple[float, bool]:
-    """UTF-8 and byte-order marks never fit by chance. A tie goes to the commonest code page."""
-    if match.bom or match.encoding == "utf_8":
-        return -1, False
-    if match.encoding == "ascii":  # With NULs, it may be UTF-16.
-        return min(match.chaos, _MOST_MESS) if b"\0" in match.raw else -1, False
-    return round(match.chaos, 2), "cp1252" not in match.could_be_from_charset
+    return "utf-8" if match.encoding == "ascii" else match.encoding
 
 
 def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:
