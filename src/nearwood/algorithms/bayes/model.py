@@ -110,6 +110,10 @@ class NaiveBayes(Record):
         )
 
     @property
+    def n_classes(self) -> int:
+        return len(self.class_totals)
+
+    @property
     def priors(self) -> Table:
         """P(class)."""
         given = self.settings.priors

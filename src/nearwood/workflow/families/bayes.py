@@ -48,7 +48,7 @@ class NaiveBayes(Family):
         return bool(candidate["kind"] == "complement")
 
     def n_classes(self, model: object) -> int | None:
-        return len(model.class_totals) if isinstance(model, bayes.NaiveBayes) else None
+        return model.n_classes if isinstance(model, bayes.NaiveBayes) else None
 
     def describe(self, candidate: Candidate) -> list[str]:
         if candidate["smoothing"] is None:

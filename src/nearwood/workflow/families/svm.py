@@ -87,7 +87,7 @@ class SupportVectors(Family):
 
     def n_classes(self, model: object) -> int | None:
         if isinstance(model, linear.LinearMachine):
-            return 0 if model.is_regression else max(len(model.intercepts), 2)
+            return model.n_classes
         if isinstance(model, svm.Machine):
             return {"classification": model.n_classes, "regression": 0}.get(model.task)
         return None

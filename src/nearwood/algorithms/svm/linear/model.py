@@ -58,6 +58,10 @@ class LinearMachine(Record):
     n_iter: int
     converged: bool
 
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.is_regression else max(len(self.intercepts), 2)
+
     def decisions(self, X: Matrix, *, threads: int = 1) -> Vector:
         """X coefficients' + intercepts, as (rows, lines)."""
         return self._answer(self._scorer.scores, X, threads)
