@@ -36,12 +36,13 @@ class FrameLayout(Record):
     def _codes(self) -> list[dict[str, int]]:
         return [{level: code for code, level in enumerate(each or ())} for each in self.levels]
 
-    def encode(self, frame: Any) -> NDArray[np.float64]:
+    def encode(self, frame: Any) -> NDArray[Any]:
         """The frame's columns, in their order, as one table."""
         columns = _columns(frame)
         if len(columns) != len(self.levels):
             raise InputError(f"X has {len(columns)} columns; pass the {len(self.levels)} fitted.")
-        table = np.empty((len(frame), len(columns)))
+        is_narrow = all(map(_fits_float32, columns, self.levels))
+        table = np.empty((len(frame), len(columns)), np.float32 if is_narrow else np.float64)
         for j, (column, code_of) in enumerate(zip(columns, self._codes, strict=True)):
             if self.levels[j] is None:
                 table[:, j] = _numbers(column)
@@ -76,6 +77,14 @@ def _is_category(column: Any) -> bool:
     if column.dtype == narwhals.Object:
         return any(isinstance(value, str) for value in column.to_list())
     return column.dtype in (narwhals.String, narwhals.Categorical, narwhals.Enum)
+
+
+def _fits_float32(column: Any, levels: tuple[str, ...] | None) -> bool:
+    import narwhals
+
+    if levels is not None:
+        return len(levels) < 2**24
+    return column.dtype in (narwhals.Float32, narwhals.Boolean)
 
 
 def _numbers(column: Any) -> NDArray[Any]:

@@ -183,6 +183,7 @@ def test_a_file_without_a_header_goes_by_position(clean, tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
+    [("cp1252", "Très bon café à São Paulo"), ("cp874", "สินค้าดีมากส่งเร็วราคาถูก")],
 )
 def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
     rows = [["word", "label"], *[[text[: 20 + i % 3], "ab"[i % 2]] for i in range(30)]]

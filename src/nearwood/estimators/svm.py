@@ -36,7 +36,7 @@ class _Classifier(ClassifierMixin, KernelMachine):
                 + ". Give weight to two classes or more."
             )
         self.classes_, self.class_weight_ = classes, by_class
-        vars(self).pop("_counts_votes", None)
+        self.__dict__.pop("_counts_votes", None)
         settings: dict[str, Any] = {"task": "classification", **penalty}
         if self.class_weight is not None:
             settings["class_weights"] = tuple(by_class)

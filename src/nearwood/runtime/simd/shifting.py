@@ -9,4 +9,4 @@ from nearwood.runtime.simd.vector import operation, shuffle
 def shift_in(typer: Any, before: Any, vector: Any) -> Any:
     """The last lane of `before`, then every lane of `vector` but its last."""
     lanes = range(vector.lanes - 1, 2 * vector.lanes - 1)
-    return vector(before, vector), lambda _, builder, *values: shuffle(builder, *values, lanes)
+    return vector(before, vector), lambda _, builder, low, high: shuffle(builder, low, high, lanes)

@@ -69,7 +69,7 @@ def _guess_encoding(start: bytes, origin: str) -> str:
     if match is None:
         raise InputError(
             f"Cannot tell how {origin} is encoded. If it is text, save it as UTF-8, or name its "
-            "encoding: --encoding cp1250 (Central European), cp1251 (Cyrillic), cp1258 (Vietnamese)."
+            "encoding: --encoding cp1250 (Central Europe), cp1251 (Cyrillic), cp1258 (Vietnamese)."
         )
     return "utf-8" if match.encoding == "ascii" else match.encoding
 
