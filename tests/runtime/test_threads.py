@@ -84,11 +84,7 @@ def test_ctrl_c_stops_the_other_threads():
     def interrupt():
         signal.raise_signal(signal.SIGINT)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        assert fail_beside_endless_work(interrupt) == (KeyboardInterrupt, ["left"])
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    assert fail_beside_endless_work(interrupt) == (KeyboardInterrupt, ["left"])
 
 
 @posix_only

@@ -3,9 +3,11 @@
 from functools import cache, cached_property
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from nearwood.algorithms.records import require
 from nearwood.errors import ParameterError
 from nearwood.estimators.parameters import Rule
 from nearwood.estimators.saved import SavedEstimator
@@ -46,6 +48,15 @@ class Estimator(BaseEstimator):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             ) from None
+
+    def _check_loaded(self) -> None:
+        """Require that the attributes in a model file agree with its record."""
+        if (classes := getattr(self, "classes_", None)) is not None:
+            counts = np.atleast_1d(self._model.n_classes)
+            shapes = list(map(np.shape, classes if isinstance(classes, list) else [classes]))
+            require(shapes == [(n,) for n in counts], "its labels do not match its classes")
+        if "n_outputs_" in vars(self):
+            require(self.n_outputs_ == self._model.n_outputs, "it has the wrong number of outputs")
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

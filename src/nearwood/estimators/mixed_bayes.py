@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from nearwood.algorithms import bayes
 from nearwood.algorithms.bayes.levels import levels_in
 from nearwood.algorithms.matrices import Matrix, require_finite
+from nearwood.algorithms.records import require_shape
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.bayes import BaseNB, checked_priors
 from nearwood.estimators.parameters import ARRAY, DICT, NONE, is_whole, real
@@ -86,6 +87,10 @@ class MixedNB(BaseNB):
     def _settings(self, n_classes: int) -> bayes.Settings:
         priors = checked_priors(self.priors)
         return bayes.Settings("mixed", float(self.alpha), float(self.var_smoothing), priors)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require_shape("the kinds of columns", self.kinds_, self.n_features_in_)
 
     def _read(self, X: Any, fitting: bool = False) -> tuple[Matrix, dict[str, Any]]:
         table: Any = check_features(self, X, categories=True)

@@ -65,16 +65,8 @@ class SavedEstimator(Record):
         require(taken.isdisjoint(self.attributes), "an attribute has a reserved name")
         vars(estimator).update(self.attributes)
         estimator._keep(self.model)
-        if (classes := getattr(estimator, "classes_", None)) is not None:
-            _require_labels(classes, getattr(self.model, "n_classes", ()))
+        estimator._check_loaded()
         return estimator
-
-
-def _require_labels(classes: Any, n_classes: int | tuple[int, ...]) -> None:
-    """Require a label for each class of each output."""
-    shapes = [np.shape(labels) for labels in (classes if isinstance(classes, list) else [classes])]
-    counts = n_classes if isinstance(n_classes, tuple) else (n_classes,)
-    require(shapes == [(count,) for count in counts], "its labels do not match its classes")
 
 
 def _public_class(name: str) -> Any:
