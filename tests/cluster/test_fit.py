@@ -196,6 +196,13 @@ def test_what_cannot_be_done_is_refused(folder, name, parameters, options, words
     assert not estimator.__sklearn_is_fitted__()
 
 
+def test_a_column_of_text_is_named_to_a_model_of_numbers(tmp_path):
+    rows = pd.DataFrame({"a": [1.0, 2.0], "town": ["Ayr", "Ely"], "label": [0, 1]})
+    rows.to_parquet(tmp_path / "1.parquet")
+    with pytest.raises(InputError, match=r"drop=\['town'\]"):
+        cluster.fit(nearwood.GaussianNB(), tmp_path, "label")
+
+
 def test_files_that_do_not_belong_together_are_named(table, tmp_path):
     table[:9].to_parquet(tmp_path / "1.parquet")
     table[9:].drop(columns="b").to_parquet(tmp_path / "2.parquet")

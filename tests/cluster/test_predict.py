@@ -79,3 +79,8 @@ def test_the_command_answers_a_folder_with_a_train_model(client, table, tmp_path
     assert_array_equal(found.id, named.id)
     assert_array_equal(found.prediction, model.predict(named))
     assert_allclose(found.filter(like="probability"), model.predict_proba(named))
+
+
+def test_an_unfitted_model_is_refused_before_any_worker_is_asked(folder, tmp_path):
+    with pytest.raises(InputError, match="not fitted"):
+        cluster.predict(nearwood.SVC(), folder, tmp_path / "answers")

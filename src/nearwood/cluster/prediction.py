@@ -86,6 +86,8 @@ def write_answers(
     """`predict`, for the command too. `reading` is the ReadOptions for a `train` model."""
     if not (hasattr(model, "predict") or hasattr(model, "schema")):
         raise InputError(f"A {type(model).__name__} cannot predict. Pass a fitted model.")
+    if hasattr(model, "__sklearn_is_fitted__") and not model.__sklearn_is_fitted__():
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Fit it first.")
     parts = open_parts(source)
     parts.require(keep)
     if not hasattr(model, "schema"):

@@ -95,7 +95,21 @@ def take_survey(
         weights = class_weights(rule, classes, codes, counts.sum(axis=0))
         if rule is not None:  # The specimen's own balance is not the table's.
             primer.class_weight = dict(zip(classes.tolist(), weights.tolist(), strict=True))
-        return Survey(parts, primer.fit(X, y), X, counts, weights)
+        return Survey(parts, _fit_specimen(primer, X, y), X, counts, weights)
+
+
+def _fit_specimen(primer: Any, X: Any, y: Any) -> Any:
+    """NumPy's error for text names a value, but a folder's columns are not in view."""
+    try:
+        return primer.fit(X, y)
+    except ValueError as error:
+        if isinstance(error, InputError) or not isinstance(X, pd.DataFrame):
+            raise
+        if not (names := X.select_dtypes(exclude=["number", "bool"]).columns.tolist()):
+            raise
+        raise InputError(
+            f"{error}. These columns are not numbers: encode them, or pass drop={names}."
+        ) from None
 
 
 def read_features(part: Part, primer: Any) -> Matrix:
