@@ -47,7 +47,7 @@ def share_that_adds_up(table: Table, answers: Any) -> float:
 
 def shap_case(name: str, n_rows: int) -> Case:
     return Case(
-        f"SHAP, {name}, {n_rows} rows",
+        f"SHAP, {name}, {n_rows} row{'s' * (n_rows > 1)}",
         lambda: load(name).head(10_000, n_rows),
         {library: partial(Explainer, library) for library in (OURS, "shap")},
         ("predict",),
