@@ -188,3 +188,12 @@ def test_ask_command(replies, answer, capsys, monkeypatch):
     printed = capsys.readouterr()
     assert printed.out == answer
     assert "has feathers?" in printed.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_of_rules_keeps_its_letters(encoding, tmp_path, capsys, monkeypatch):
+    path = tmp_path / "risk.rules"
+    path.write_text("age < 60?\n    yes: modéré\n    no: élevé\n", encoding)
+    monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
+    assert run(["ask", str(path)]) == 0
+    assert capsys.readouterr().out == "élevé\n"

@@ -40,7 +40,7 @@ class Text:
 
 def open_text(start: bytes, stream: IO[bytes], origin: str, encoding: str | None) -> Text:
     """Decode a stream, of which `start` has been read already."""
-    encoding = encoding or _guess_encoding(start, origin)
+    encoding = encoding or guess_encoding(start, origin)
     try:
         "".encode(encoding)  # Refuses codecs that are not for text, such as "hex".
     except (LookupError, ValueError):
@@ -58,7 +58,8 @@ def open_text(start: bytes, stream: IO[bytes], origin: str, encoding: str | None
     return Text(origin, head, all_blocks(), Guess("file", f"Encoding: {encoding}", "--encoding"))
 
 
-def _guess_encoding(start: bytes, origin: str) -> str:
+def guess_encoding(start: bytes, origin: str) -> str:
+    """The encoding of a file that begins with these bytes."""
     end = len(start)
     while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
         end -= 4  # A sample that stops inside a character would rule out the right encoding.

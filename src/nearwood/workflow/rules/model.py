@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from nearwood.workflow.answers import Answers
 from nearwood.workflow.columns import Schema
 from nearwood.workflow.columns.column import Column
 from nearwood.workflow.dataset import Dataset
+from nearwood.workflow.reading.decoding import BLOCK_BYTES, guess_encoding
 from nearwood.workflow.rules.parsing import MAX_CHARACTERS, Script, Usage, parse
 from nearwood.workflow.rules.phrases import Answer, Question
 from nearwood.workflow.spellings.words import keys_of
@@ -49,10 +49,12 @@ def from_rules(text: str) -> "Rules":
 def read_rules(path: Path) -> "Rules":
     """The model in a file of rules."""
     with path.open("rb") as file:
-        found = charset_normalizer.from_bytes(file.read(MAX_CHARACTERS + 1)).best()
-    if found is None:
-        raise InputError(f"{path} is not text. Save the rules as plain text, in UTF-8.")
-    return _checked(Rules(str(found), str(path)))
+        content = file.read(MAX_CHARACTERS + 1)
+    try:
+        text = content.decode(guess_encoding(content[:BLOCK_BYTES], str(path)))
+    except (InputError, UnicodeError):  # Its advice, --encoding, is for tables only.
+        raise InputError(f"{path} is not text. Save the rules as plain text, in UTF-8.") from None
+    return _checked(Rules(text, str(path)))
 
 
 def _checked(rules: "Rules") -> "Rules":
