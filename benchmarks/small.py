@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils import Tags, TargetTags
 
 from benchmarks.harness import OURS, Case, estimator_class, same_class
 from benchmarks.tables import Table, load, split
@@ -36,9 +38,35 @@ def one_at_a_time(model: Any, table: Table) -> Any:
 
 
 def grid_search(library: str, name: str) -> Any:
-    from sklearn.model_selection import GridSearchCV
-
     return GridSearchCV(estimator_class(library, name)(), GRIDS[name])
+
+
+class Idle:
+    """An estimator that does nothing, so that a grid search shows only its own cost."""
+
+    def __init__(self, setting: int = 0) -> None:
+        self.setting = setting
+
+    def get_params(self, deep: bool = True) -> dict[str, int]:
+        return {"setting": self.setting}
+
+    def set_params(self, setting: int) -> "Idle":
+        return Idle(setting)
+
+    def __sklearn_clone__(self) -> "Idle":
+        return Idle(self.setting)
+
+    def __sklearn_tags__(self) -> Tags:
+        return Tags("classifier", TargetTags(required=True))
+
+    def fit(self, X: Any, y: Any) -> "Idle":
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return np.zeros(len(X))
+
+    def score(self, X: Any, y: Any) -> float:
+        return 0.0
 
 
 class OnnxForest:
@@ -73,6 +101,12 @@ CASES = [
             ("fit",),
         )
         for name in GRIDS
+    ),
+    Case(
+        "the floor: GridSearchCV on Iris, of an estimator that does nothing",
+        iris,
+        {OURS: lambda: GridSearchCV(Idle(), {"setting": [0, 1, 2]})},
+        ("fit",),
     ),
     *(row_case(n, form, same_class(n, "sklearn")) for form in ("array", "frame") for n in GRIDS),
     row_case(

@@ -1,7 +1,8 @@
 """What all estimators share: checked parameters, one fitted record, and saving."""
 
+from abc import ABC
 from functools import cache, cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,8 +13,10 @@ from nearwood.errors import ParameterError
 from nearwood.estimators.parameters import Rule
 from nearwood.estimators.saved import SavedEstimator
 
+_IMMUTABLE = frozenset({type(None), bool, int, float, str})
 
-class Estimator(BaseEstimator):
+
+class Estimator(BaseEstimator, ABC):
     """Base of every estimator.
 
     `fit` calls `_check_parameters`, passes its input through `validation`, and ends with `_keep`.
@@ -23,6 +26,21 @@ class Estimator(BaseEstimator):
 
     #: A rule for each parameter. Rules for parameters that a subclass lacks are passed over.
     _rules: ClassVar[dict[str, Rule]] = {}
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would inspect the constructor anew in each clone, get and set."""
+        return super()._get_param_names()
+
+    def __sklearn_clone__(self) -> Self:
+        """A constructor of ours only stores its arguments, so plain ones need no copy or check."""
+        state, kind = vars(self), type(self)
+        is_ours = kind.__module__.startswith("nearwood.")
+        is_bare = sorted(state) == kind._get_param_names()
+        if is_ours and is_bare and _IMMUTABLE.issuperset(map(type, state.values())):
+            return kind(**state)
+        return super().__sklearn_clone__()
 
     def _check_parameters(self) -> None:
         values = vars(self)

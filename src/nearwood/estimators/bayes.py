@@ -1,12 +1,12 @@
 """Naive Bayes for one kind of column: numbers, counts, presence or categories."""
 
 import warnings
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from nearwood.algorithms import bayes
@@ -15,6 +15,7 @@ from nearwood.algorithms.matrices import Matrix
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.base import Estimator
 from nearwood.estimators.parameters import ARRAY, FLAG, JOBS, NONE, Rule, real, whole
+from nearwood.estimators.scoring import Classifier
 from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_features, check_labels, check_weights
 from nearwood.runtime.threads import thread_count
@@ -24,7 +25,7 @@ _LEAST_ALPHA = 1e-10
 Table = NDArray[np.float64]
 
 
-class BaseNB(ClassifierMixin, Estimator):
+class BaseNB(Classifier, Estimator):
     """Fitting, at once or in batches, and predicting. A subclass supplies its settings."""
 
     _rules: ClassVar[dict[str, Rule]] = {"n_jobs": JOBS}
@@ -90,8 +91,9 @@ class BaseNB(ClassifierMixin, Estimator):
     def class_count_(self) -> Table:
         return self._fitted.class_totals
 
+    @abstractmethod
     def _settings(self, n_classes: int) -> bayes.Settings:
-        raise NotImplementedError
+        """The parameters, as the model takes them."""
 
     def _read(self, X: Any, fitting: bool = False) -> tuple[Matrix, dict[str, Any]]:
         """X as a matrix, and any further arguments that describe it to the model."""

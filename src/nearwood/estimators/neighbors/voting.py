@@ -1,16 +1,17 @@
 """Fitting and predicting, for classifiers and for regressors, however they find neighbours."""
 
 import warnings
+from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.neighbors.votes import Found, Weighting
 from nearwood.estimators.neighbors.base import NeighborsEstimator
+from nearwood.estimators.scoring import Classifier, Regressor
 from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_label_columns, check_targets, check_weights
 
@@ -26,9 +27,9 @@ class Voter(NeighborsEstimator):
             self._check_parameters()  # It was changed after fitting.
         return self.weights or "uniform"
 
+    @abstractmethod
     def _voters(self, X: Any) -> Found:
         """The neighbours of each query."""
-        raise NotImplementedError
 
     def _row_weights(self, y: NDArray[Any], given: Any) -> NDArray[np.float64] | None:
         """The weight of each row's vote."""
@@ -39,7 +40,7 @@ class Voter(NeighborsEstimator):
         return y
 
 
-class VotingClassifier(ClassifierMixin, Voter):
+class VotingClassifier(Classifier, Voter):
     """Predicts the class with the most weight among the neighbours; in a tie, the lowest."""
 
     class_weight: Any
@@ -97,7 +98,7 @@ class VotingClassifier(ClassifierMixin, Voter):
         return tags
 
 
-class VotingRegressor(RegressorMixin, Voter):
+class VotingRegressor(Regressor, Voter):
     """Predicts the weighted mean of the neighbours' targets."""
 
     @undone_on_failure
