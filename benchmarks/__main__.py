@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.harness import OURS, Case, measure
 
-_SUPPORT = {"harness", "tables", "peers"}
+_SUPPORT = {"harness", "tables", "peers", "scaling", "limits"}  # The last two run by themselves.
 SUITES = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - _SUPPORT)
 Results = dict[str, dict[str, float]]
 
