@@ -4,9 +4,9 @@ A category column becomes the position of each value among the levels seen in fi
 cell becomes NaN, and a value that was not seen becomes the number of levels.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.records import Record
 from nearwood.errors import InputError
+from nearwood.runtime.threads import blocks
+
+_BLOCK_CELLS = 1 << 17
+_FEW_CELLS = 100  # So many are looked up one by one in the time that a library takes to start.
 
 
 def is_frame(table: object) -> bool:
@@ -41,83 +45,111 @@ class FrameLayout(Record):
         columns = _columns(frame)
         if len(columns) != len(self.levels):
             raise InputError(f"X has {len(columns)} columns; pass the {len(self.levels)} fitted.")
-        is_narrow = all(map(_fits_float32, columns, self.levels))
+        sources = list(map(self._source, range(len(columns)), columns))
+        is_narrow = all(np.can_cast(values.dtype, np.float32) for values, _ in sources)
         table = np.empty((len(frame), len(columns)), np.float32 if is_narrow else np.float64)
-        for j, (column, code_of) in enumerate(zip(columns, self._codes, strict=True)):
-            if self.levels[j] is None:
-                table[:, j] = _numbers(column)
-            else:
-                places, distinct = _factorize(column)
-                codes = [code_of.get(level, len(code_of)) for level in distinct]
-                table[:, j] = np.array([*codes, np.nan])[places]
+        # A column is written with a stride, so its block of rows had better be in the cache.
+        for start, stop in blocks(len(table), max(1024, _BLOCK_CELLS // len(columns))):
+            for target, (values, places) in zip(table[start:stop].T, sources, strict=True):
+                target[:] = (
+                    values[start:stop] if places is None else values.take(places[start:stop])
+                )
         return table
+
+    def _source(self, j: int, column: Any) -> tuple[NDArray[Any], NDArray[np.integer] | None]:
+        """Some numbers and, unless there is one for each cell, each cell's position among them."""
+        if self.levels[j] is None:
+            return _numbers(column), None
+        (places, distinct), code_of = _factorize(column), self._codes[j]
+        codes = [code_of.get(level, len(code_of)) for level in distinct]
+        return np.array(
+            [*codes, np.nan], np.float32 if len(code_of) < 2**24 else np.float64
+        ), places
 
 
 def find_layout(frame: Any) -> FrameLayout | None:
     """The layout of a frame with category, text or date columns; None if it holds only numbers."""
     columns = _columns(frame)
-    levels = tuple(
-        # A column with no values at all keeps one level, so that it stays a category.
-        tuple(sorted(set(_factorize(column)[1]))) or ("",) if _is_category(column) else None
-        for column in columns
-    )
-    plain = all(column.dtype.is_numeric() or column.dtype.is_boolean() for column in columns)
-    return None if plain else FrameLayout(levels)
+    kinds = [_wrapped(column).dtype for column in columns]
+    if all(kind.is_numeric() or kind.is_boolean() for kind in kinds):
+        return None
+    return FrameLayout(tuple(map(_levels, columns, kinds)))
 
 
 def _columns(frame: Any) -> list[Any]:
+    if hasattr(type(frame), "get_columns"):
+        return frame.get_columns()
+    return [column for _, column in frame.items()]
+
+
+def _wrapped(column: Any) -> Any:
+    """The column behind one interface for both libraries. Each call of that takes tens of µs."""
     import narwhals
 
-    return list(narwhals.from_native(frame, eager_only=True).iter_columns())
+    return narwhals.from_native(column, series_only=True)
 
 
-def _is_category(column: Any) -> bool:
+def _levels(column: Any, kind: Any) -> tuple[str, ...] | None:
+    """None for numbers. A column with no values keeps one level, so that it stays a category."""
     import narwhals
 
-    if column.dtype == narwhals.Object:
-        return any(isinstance(value, str) for value in column.to_list())
-    return column.dtype in (narwhals.String, narwhals.Categorical, narwhals.Enum)
+    has_text = kind == narwhals.Object and any(isinstance(cell, str) for cell in column.to_list())
+    if not (has_text or kind in (narwhals.String, narwhals.Categorical, narwhals.Enum)):
+        return None
+    places, values = _factorize(column)
+    is_met = np.zeros(len(values) + 1, bool)
+    is_met[places] = True
+    return tuple(sorted(set(compress(values, is_met)))) or ("",)
 
 
-def _fits_float32(column: Any, levels: tuple[str, ...] | None) -> bool:
+def _numbers(native: Any) -> NDArray[Any]:
+    if (values := native.to_numpy()).dtype.kind in "fiub":
+        return values
     import narwhals
 
-    if levels is not None:
-        return len(levels) < 2**24
-    return column.dtype in (narwhals.Float32, narwhals.Boolean)
-
-
-def _numbers(column: Any) -> NDArray[Any]:
-    import narwhals
-
+    column = _wrapped(native)
     if column.dtype in (narwhals.Datetime, narwhals.Date):
         column = column.dt.timestamp("us")
     elif column.dtype == narwhals.Duration:
         column = column.dt.total_microseconds()
-    values, missing = column.to_numpy(), column.is_null().to_numpy()
     try:
-        return np.where(missing, np.nan, values).astype(np.float64)
+        values = np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
+        return values.astype(np.float32 if column.dtype == narwhals.Boolean else np.float64)
     except (TypeError, ValueError):
         raise InputError(
             f"Column {column.name!r} should hold numbers, but holds {column.dtype}. Convert it."
         ) from None
 
 
-def _factorize(column: Any) -> tuple[NDArray[np.intp], Sequence[str]]:
-    """Each cell's position among the distinct values (-1 if missing), and those values as text."""
+def _factorize(column: Any) -> tuple[NDArray[np.integer], list[str]]:
+    """Each cell's position in a list of values (-1 if it is missing), and those values as text."""
+    is_pandas = hasattr(column, "factorize")
+    places, values = _factorize_pandas(column.array) if is_pandas else _factorize_polars(column)
+    return places, [_spell(value) for value in values]
+
+
+def _factorize_pandas(cells: Any) -> tuple[NDArray[np.integer], list[Any]]:
+    """A category column comes numbered, which helps unless it lists far more than it holds."""
+    is_numbered = hasattr(cells, "codes") and len(cells.categories) <= len(cells) + _FEW_CELLS
+    places, values = (cells.codes, cells.categories) if is_numbered else cells.factorize()
+    return places, values.tolist()
+
+
+def _factorize_polars(column: Any) -> tuple[NDArray[np.integer], list[Any]]:
     import narwhals
 
-    native = column.to_native()
-    if hasattr(native, "factorize"):
-        places, distinct = native.factorize()
-        return places, [_spell(value) for value in distinct.tolist()]
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    distinct = column.drop_nulls().unique()
-    texts = distinct.cast(narwhals.String).to_list()
-    places = column.cast(narwhals.String).replace_strict(
-        texts, list(range(len(texts))), default=-1, return_dtype=narwhals.Int64
-    )
-    return places.fill_null(-1).to_numpy(), [_spell(value) for value in distinct.to_list()]
+    kind = _wrapped(column).dtype if len(column) > _FEW_CELLS else None
+    if kind not in (narwhals.String, narwhals.Categorical, narwhals.Enum):
+        column = column.fill_nan(None) if column.dtype.is_float() else column
+        return np.where(column.is_null(), -1, np.arange(len(column))), column.to_list()
+    distinct = column.unique().drop_nulls()
+    if kind == narwhals.String:
+        column = _wrapped(column).cast(narwhals.Enum(distinct.to_list())).to_native()
+        distinct = distinct.cast(column.dtype)
+    codes, cells = (each.to_physical().cast(int).fill_null(-1) for each in (distinct, column))
+    place_of = np.full((codes.max() or 0) + 2, -1)
+    place_of[codes.to_numpy()] = np.arange(len(codes))
+    return place_of.take(cells.to_numpy()), distinct.to_list()
 
 
 def _spell(value: object) -> str:

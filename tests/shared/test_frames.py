@@ -56,3 +56,20 @@ def test_text_in_a_column_of_numbers_is_named(Frame):
     layout = find_layout(Frame({"town": ["a"], "size": [1.0]}))
     with pytest.raises(ValueError, match="'size' should hold numbers"):
         layout.encode(Frame({"town": ["a"], "size": ["big"]}))
+
+
+@pytest.mark.parametrize("n_rows", [5, 150, 70_000])
+@pytest.mark.parametrize(
+    "make",
+    [
+        pd.DataFrame,
+        lambda cells: pd.DataFrame(cells).astype({"town": "category"}),
+        pl.DataFrame,
+        lambda cells: pl.DataFrame(cells).cast({"town": pl.Categorical}),
+    ],
+)
+def test_short_and_long_frames_are_encoded_alike(make, n_rows):
+    towns, picks = ["York", "Hull", "new", None], np.arange(n_rows) ** 2 // 3 % 4
+    layout = find_layout(make({"town": ["York", "Hull", None], "size": [1, 2, 3]}))
+    found = layout.encode(make({"town": [towns[i] for i in picks], "size": np.arange(n_rows)}))
+    assert_array_equal(found.T, [np.array([1, 0, 2, nan])[picks], np.arange(n_rows)])

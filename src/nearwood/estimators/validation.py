@@ -72,14 +72,13 @@ def _take_clean(state: dict[str, Any], X: Any, sparse: bool, fitting: bool) -> A
     if type(X) is not np.ndarray and not (sparse and issparse(X)):
         if not is_frame(X):
             return None
-        names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
-        X = X.to_numpy()
+        names, X = _names_of(X), X.to_numpy()
     if X.ndim != 2 or X.dtype.kind not in _NUMERIC or 0 in X.shape:
         return None
     if not fitting:
-        known = state.get("feature_names_in_")
-        same_names = names == (None if known is None else known.tolist())
-        return X if same_names and X.shape[1] == state["n_features_in_"] else None
+        return (
+            X if _has_fitted_names(state, names) and X.shape[1] == state["n_features_in_"] else None
+        )
     if names is None:
         state.pop("feature_names_in_", None)
     elif set(map(type, names)) == {str} and len(set(names)) == len(names):
@@ -90,13 +89,23 @@ def _take_clean(state: dict[str, Any], X: Any, sparse: bool, fitting: bool) -> A
     return X
 
 
+def _names_of(frame: Any) -> list[Any]:
+    return frame.columns if isinstance(frame.columns, list) else frame.columns.tolist()
+
+
+def _has_fitted_names(state: dict[str, Any], names: list[Any] | None) -> bool:
+    known = state.get("feature_names_in_")
+    return names == (None if known is None else known.tolist())
+
+
 def _encode_frame(estimator: Any, X: Any, fitting: bool) -> Matrix:
     if not is_frame(X):
         raise InputError(
             f"This {type(estimator).__name__} was fitted on a data frame with category, text or "
             "date columns. Pass a data frame with the same columns."
         )
-    validate_data(estimator, X, reset=fitting, skip_check_array=True)
+    if fitting or not _has_fitted_names(vars(estimator), _names_of(X)):
+        validate_data(estimator, X, reset=fitting, skip_check_array=True)
     if len(X) == 0:
         raise InputError("X has 0 rows. Pass at least one.")
     return as_dense(estimator._layout.encode(X))
