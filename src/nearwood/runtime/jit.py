@@ -12,20 +12,22 @@ from typing import Any
 from numba import njit
 
 from nearwood.runtime.cache import KernelCache
+from nearwood.runtime.compiler import HelperCompiler, KernelCompiler, collector_paused
 from nearwood.runtime.interrupts import safe_interrupts
-from nearwood.runtime.linking import LinkOnly
 
 Compiled = Callable[..., Any]
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
-    dispatcher = njit(nogil=True, **_OPTIONS)(_name_by_closure(function))
+    dispatcher = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(
+        _name_by_closure(function)
+    )
     dispatcher._cache = KernelCache(function, announce_compiling)
-    dispatcher.compile = safe_interrupts()(dispatcher.compile)
+    dispatcher.compile = safe_interrupts()(collector_paused()(dispatcher.compile))
     return dispatcher
 
 

@@ -24,8 +24,7 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
-from numba.core import cgutils, ir
-from numba.core.rewrites import Rewrite, register_rewrite
+from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -232,27 +231,3 @@ def _write(context: Any, builder: Any, signature: Any, values: Any, name: str) -
         raise TypeError(f"{name} is an array, and cannot be replaced")
     value = context.cast(builder, values[1], given, kind.members[name])
     builder.store(value, _emit_place(context, builder, kind, values[0], name))
-
-
-@register_rewrite("before-inference")
-class _InsertOptions(Rewrite):
-    """Turn `struct.option` into a constant, so that Numba drops the branch that it rules out."""
-
-    def __init__(self, state: Any) -> None:
-        arguments = zip(state.func_ir.arg_names, state.args or (), strict=False)
-        self._options = {n: kind.options for n, kind in arguments if isinstance(kind, _StructType)}
-
-    def match(self, function: Any, block: Any, *_: Any) -> bool:
-        self._block = block
-        return bool(self._options) and any(map(self._reads_option, block.find_insts(ir.Assign)))
-
-    def apply(self) -> Any:
-        for assignment in filter(self._reads_option, self._block.find_insts(ir.Assign)):
-            read = assignment.value
-            assignment.value = ir.Const(self._options[read.value.name][read.attr], read.loc)
-        return self._block
-
-    def _reads_option(self, assignment: Any) -> bool:
-        read = assignment.value
-        is_attribute = isinstance(read, ir.Expr) and read.op == "getattr"
-        return is_attribute and read.attr in self._options.get(read.value.name, ())
