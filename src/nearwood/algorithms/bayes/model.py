@@ -6,7 +6,7 @@ cell, and optionally a matrix of `words` beside it. Each other kind has one piec
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +24,10 @@ from nearwood.algorithms.labels import class_totals
 from nearwood.algorithms.matrices import Matrix, SparseRows, kernel_ready, require_width
 from nearwood.algorithms.records import Record, require, require_shape
 from nearwood.errors import InputError
+from nearwood.runtime.threads import run_in_blocks
 
 _UNWEIGHTED = np.empty(0)
+_LABELS_IN_A_BLOCK = 1 << 17
 
 
 class Evidence(NamedTuple):
@@ -233,7 +235,7 @@ def fit(
     categorical model it is the least number, as the codes in X may call for more.
     """
     y, mixed = kernel_ready(y, np.int32), settings.kind == "mixed"
-    totals = _class_totals(y, weights, len(X), n_classes)
+    totals = _class_totals(y, weights, len(X), n_classes, threads)
     weights = _UNWEIGHTED if weights is None else kernel_ready(weights, np.float64)
     is_category = None
     if mixed:
@@ -259,11 +261,22 @@ def fit(
 
 
 def _class_totals(
-    y: NDArray[np.int32], weights: NDArray[np.float64] | None, n_rows: int, n_classes: int | None
+    y: NDArray[np.int32],
+    weights: NDArray[np.float64] | None,
+    n_rows: int,
+    n_classes: int | None,
+    threads: int,
 ) -> Table:
     if not 0 < n_rows == len(y) == len(y if weights is None else weights):
         raise InputError("X, y and the weights must have the same number of rows, at least one.")
-    return class_totals(y, int(y.max()) + 1 if n_classes is None else n_classes, weights)
+    n_classes = int(y.max()) + 1 if n_classes is None else n_classes
+
+    def add_up(start: int, stop: int) -> Table:
+        part = None if weights is None else weights[start:stop]
+        return class_totals(y[start:stop], n_classes, part)
+
+    step = max(_LABELS_IN_A_BLOCK, 64 * n_classes)
+    return reduce(np.add, run_in_blocks(add_up, n_rows=n_rows, block_rows=step, threads=threads))
 
 
 def _what_is_counted(settings: Settings) -> tuple[str, float | None]:

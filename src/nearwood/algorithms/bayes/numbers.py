@@ -16,17 +16,35 @@ from numpy.typing import NDArray
 from nearwood.algorithms.additive.rows import AHEAD, LANES, load_cells, summing_rows
 from nearwood.algorithms.bayes.inputs import OVERFLOW
 from nearwood.algorithms.bayes.settings import DEFAULT_VAR_SMOOTHING
+from nearwood.algorithms.bayes.shares import Table
 from nearwood.algorithms.matrices import Dense
 from nearwood.algorithms.records import Record, require, require_shape
 from nearwood.errors import InputError
 from nearwood.runtime.buffers import aligned_zeros, round_up
 from nearwood.runtime.jit import Compiled, inlined, kernel
-from nearwood.runtime.simd import at, fma, load, pointer, prefetch, splat, store, where
+from nearwood.runtime.simd import (
+    Memory,
+    at,
+    bits,
+    first_lanes,
+    fma,
+    lane_min,
+    load,
+    maximum,
+    minimum,
+    pointer,
+    prefetch,
+    splat,
+    store,
+    store_first,
+    where,
+)
 from nearwood.runtime.threads import run_in_blocks
 
 _SMOOTHING_CAP = 0.01  # Of a column's own variance.
 _LEAST_VARIANCE = 1e-30  # Of a column's own variance: keeps scores finite without smoothing.
-_ORIGIN, _SUM, _SQUARES, _TOTAL = range(4)
+# What a class keeps for each group of columns: five vectors, side by side.
+_ORIGIN, _SUM, _SQUARES, _TOTAL, _ORIGIN_WEIGHT, _FIELDS = range(0, 6 * LANES, LANES)
 
 
 class Curves(NamedTuple):
@@ -62,7 +80,7 @@ class Moments(Record):
         table, variances = np.empty((width, n_classes, 3)), np.empty((n_classes, width))
         heights = np.zeros(n_classes)
         cap = _SMOOTHING_CAP if var_smoothing <= DEFAULT_VAR_SMOOTHING else math.inf
-        moments, pooled = (self.totals, self.means, self.variances), np.zeros((3, width))
+        moments, pooled = (self.totals, self.means, self.variances), np.empty((width, 2))
         epsilon = _smooth(*moments, float(var_smoothing), cap, pooled, table, heights, variances)
         if not epsilon < math.inf:
             raise InputError(OVERFLOW)
@@ -88,8 +106,8 @@ def measure(
     n_rows, width = X.shape
     add_rows = _add_present_cells if skip_missing else _add_cells
 
-    def measure_block(start: int, stop: int) -> NDArray[np.float64] | None:
-        sums = aligned_zeros((n_classes, round_up(width, LANES) // LANES, 4, LANES), np.float64)
+    def measure_block(start: int, stop: int) -> Table | None:
+        sums = aligned_zeros((n_classes, round_up(width, LANES) // LANES, _FIELDS), np.float64)
         moments = np.empty((3, n_classes, width))
         sound = add_rows(X, y, weights, sums, np.zeros((2, n_classes)), moments, start, stop)
         return moments if sound else None
@@ -109,38 +127,30 @@ def measure(
 
 
 @inlined
-def _place(j: int, field: int) -> int:
-    """Where a class keeps one of column j's four numbers: side by side, a vector at a time."""
-    return (j >> 3) * 4 * LANES + field * LANES + (j & 7)
-
-
-@inlined
 def _choose_origins(
-    X: NDArray,
-    y: NDArray,
-    weights: NDArray,
-    sums: NDArray,
-    lightest: NDArray,
-    start: int,
-    stop: int,
+    X: NDArray, y: NDArray, weights: NDArray, sums: NDArray, lightest: Memory, start: int, stop: int
 ) -> None:
-    """Take each origin from the heaviest row that has the cell, whose weight _TOTAL holds."""
-    unsettled = len(sums)
+    """Take each origin from the heaviest row that has the cell."""
+    width, unsettled = X.shape[1], len(sums)
     for i in range(start, stop):
-        c, weight = y[i], weights[i] if len(weights) else 1.0
+        c, weight = pointer(y)[i], pointer(weights)[i] if len(weights) else 1.0
         if weight > lightest[c]:
-            own, least = at(sums, c * sums.shape[1] * 4 * LANES), weight
-            for j in range(X.shape[1]):
-                if weight > own[_place(j, _TOTAL)] and X[i, j] == X[i, j]:
-                    own[_place(j, _ORIGIN)], own[_place(j, _TOTAL)] = X[i, j], weight
-                least = min(least, own[_place(j, _TOTAL)])
-            lightest[c] = least
-            unsettled -= least > 0
-            if unsettled == 0 and len(weights) == 0:
+            least = splat(weight, LANES)
+            for group in range(sums.shape[1]):
+                own = at(sums, (c * sums.shape[1] + group) * _FIELDS)
+                cells = load_cells(X, i * width + group * LANES, X.size)
+                held = load(own, _ORIGIN_WEIGHT, LANES)
+                is_heavier = (held < weight) & (cells == cells)
+                held = where(is_heavier, weight, held)
+                store(own, _ORIGIN, where(is_heavier, cells, load(own, _ORIGIN, LANES)))
+                store(own, _ORIGIN_WEIGHT, held)
+                least = where(
+                    first_lanes(width - group * LANES, LANES), minimum(held, least), least
+                )
+            lightest[c] = lane_min(least)
+            unsettled -= lightest[c] > 0
+            if unsettled + len(weights) == 0:
                 break
-    for c in range(len(sums)):
-        for group in range(sums.shape[1]):
-            store(sums, ((c * sums.shape[1] + group) * 4 + _TOTAL) * LANES, splat(0.0, LANES))
 
 
 def _moments_kernel(skip_missing: bool) -> Compiled:
@@ -155,36 +165,34 @@ def _moments_kernel(skip_missing: bool) -> Compiled:
         start: int,
         stop: int,
     ) -> bool:
-        width, n_groups, stride = X.shape[1], sums.shape[1], sums.shape[1] * 4 * LANES
-        class_totals, label = at(by_class, len(sums)), pointer(y)
+        width, n_groups, class_totals = X.shape[1], sums.shape[1], at(by_class, len(sums))
         _choose_origins(X, y, weights, sums, pointer(by_class), start, stop)
         for i in range(start, stop):
-            weight = pointer(weights)[i] if len(weights) else 1.0
-            c = label[i]
+            c, weight = pointer(y)[i], pointer(weights)[i] if len(weights) else 1.0
             class_totals[c] += weight
             for group in range(n_groups):
                 prefetch(X, i * width + group * LANES + AHEAD)
-                own = at(sums, c * stride + group * 4 * LANES)
+                own = at(sums, (c * n_groups + group) * _FIELDS)
                 cells = load_cells(X, i * width + group * LANES, X.size)
-                x = cells - load(own, _ORIGIN * LANES, LANES)
+                x = cells - load(own, _ORIGIN, LANES)
                 if skip_missing:
-                    present, total = cells == cells, load(own, _TOTAL * LANES, LANES)
-                    store(own, _TOTAL * LANES, where(present, total + weight, total))
+                    present, total = cells == cells, load(own, _TOTAL, LANES)
+                    store(own, _TOTAL, where(present, total + weight, total))
                     x = where(present, x, 0.0)
                 weighted = x * weight
-                store(own, _SUM * LANES, load(own, _SUM * LANES, LANES) + weighted)
-                store(own, _SQUARES * LANES, fma(weighted, x, load(own, _SQUARES * LANES, LANES)))
-        sound = True
-        for c in range(len(sums)):
-            own = at(sums, c * stride)
-            for j in range(width):
-                total = own[_place(j, _TOTAL)] if skip_missing else class_totals[c]
-                squares, divisor = own[_place(j, _SQUARES)], total if total else 1.0
-                shift = own[_place(j, _SUM)] / divisor
-                moments[0, c, j], moments[1, c, j] = total, own[_place(j, _ORIGIN)] + shift
-                moments[2, c, j] = max(0.0, squares / divisor - shift * shift)
-                sound &= squares < np.inf
-        return sound
+                store(own, _SUM, load(own, _SUM, LANES) + weighted)
+                store(own, _SQUARES, fma(weighted, x, load(own, _SQUARES, LANES)))
+        faults, size = 0, len(sums) * width
+        for place in range(len(sums) * n_groups):
+            own, c, j = at(sums, place * _FIELDS), place // n_groups, place % n_groups * LANES
+            total = load(own, _TOTAL, LANES) if skip_missing else splat(class_totals[c], LANES)
+            squares, divisor = load(own, _SQUARES, LANES), where(total > 0, total, 1.0)
+            shift, out = load(own, _SUM, LANES) / divisor, at(moments, c * width + j)
+            store_first(out, 0, width - j, total)
+            store_first(out, size, width - j, load(own, _ORIGIN, LANES) + shift)
+            store_first(out, 2 * size, width - j, maximum(squares / divisor - shift * shift, 0.0))
+            faults |= bits(~(squares < np.inf) & first_lanes(width - j, LANES))
+        return not faults
 
     return add_rows
 
@@ -231,24 +239,25 @@ def _smooth(
     heights: NDArray,
     smoothed: NDArray,
 ) -> float:
-    n_classes, width = means.shape
-    largest = 0.0
+    (n_classes, width), largest = means.shape, 0.0
+    weights, centres, spreads = pointer(totals), pointer(means), pointer(variances)
     for j in range(width):
+        total = mean = spread = 0.0
         for c in range(n_classes):
-            pooled[0, j], pooled[1, j], pooled[2, j] = _pool(
-                pooled[0, j], pooled[1, j], pooled[2, j], totals[c, j], means[c, j], variances[c, j]
-            )
-        largest = max(largest, pooled[2, j])
+            k = c * width + j
+            total, mean, spread = _pool(total, mean, spread, weights[k], centres[k], spreads[k])
+        column = at(pooled, 2 * j)
+        column[0], column[1], largest = mean, spread, max(largest, spread)
     epsilon = var_smoothing * largest
-    for c in range(n_classes):
-        for j in range(width):
-            spread, seen = pooled[2, j], totals[c, j] > 0
+    for j in range(width):
+        mean, spread = pointer(pooled)[2 * j], pointer(pooled)[2 * j + 1]
+        added = min(epsilon, cap * spread) if spread else epsilon
+        for c in range(n_classes):
+            k, bell = c * width + j, at(table, 3 * (j * n_classes + c))
             # A class that never had this cell borrows the curve of all classes together.
-            variance = variances[c, j] if seen else spread
-            variance += min(epsilon, cap * spread) if spread else epsilon
-            smoothed[c, j] = variance = max(variance, _LEAST_VARIANCE * spread)
-            table[j, c, 0] = means[c, j] if seen else pooled[1, j]
-            table[j, c, 1] = math.sqrt(0.5) / math.sqrt(variance) if spread and variance else 0.0
-            table[j, c, 2] = -0.5 * math.log(2 * math.pi * variance) if variance else 0.0
-            heights[c] += table[j, c, 2]
+            bell[0], variance = (centres[k], spreads[k]) if weights[k] > 0 else (mean, spread)
+            pointer(smoothed)[k] = variance = max(variance + added, _LEAST_VARIANCE * spread)
+            bell[1] = math.sqrt(0.5) / math.sqrt(variance) if spread and variance else 0.0
+            bell[2] = -0.5 * math.log(2 * math.pi * variance) if variance else 0.0
+            pointer(heights)[c] += bell[2]
     return epsilon
