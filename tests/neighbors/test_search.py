@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances, nan_euclidean_distances
 
 from nearwood import NearestNeighbors
-from nearwood.algorithms.neighbors import dense, indexed, skim, stream
+from nearwood.algorithms.neighbors import dense, indexed, model, skim, stream
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def eager(monkeypatch):
     for name in ("WORK_TO_USE", "WORK_TO_BUILD", "QUERIES_TO_BUILD"):
         monkeypatch.setattr(dense, f"_LEAST_{name}", 0)
     monkeypatch.setattr(indexed, "_LEAST_TASK_CYCLES", 1)
+    monkeypatch.setattr(dense, "_MOST_VALUES_TO_SKIM", 0)
 
 
 @pytest.fixture(params=["skimmed", "plain", "guided"])
@@ -101,6 +102,38 @@ def test_euclidean_search_equals_numpy_bit_for_bit(table, width, dtype, any_scre
         assert_ranks(search, Q, expected, k)
     assert_finds_within(search, Q, expected)
     assert kinds_built(search)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [1, 17, 64, 65, 5000])
+@pytest.mark.parametrize("table", TABLES)
+def test_a_frugal_search_only_skims_and_is_as_exact(table, n_rows, dtype):
+    X, Q = np.split(TABLES[table](np.random.default_rng(0), n_rows + 31, 5).astype(dtype), [n_rows])
+    fitted, expected = model.fit(X, None, model.Settings()), brute_force(X, Q)
+    for k in {1, min(8, n_rows), min(9, n_rows), min(45, n_rows)}:
+        distances, rows = fitted.kneighbors(Q, k, threads=2, frugal=True)
+        assert_array_equal(rows, np.argsort(expected, kind="stable")[:, :k])
+        assert_array_equal(distances, np.sort(expected)[:, :k])
+    assert [built.kind for built in fitted._frugal_search._scan._built.values()] == ["skim"]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "gower"])
+def test_a_tiny_table_is_skimmed_with_any_metric_and_with_gaps(metric):
+    X, Q = np.split(TABLES["tenths"](np.random.default_rng(0), 600, 10), [500])
+    X[::3, 4] = 0 if metric == "manhattan" else np.nan
+    search = NearestNeighbors(metric=metric).fit(X)
+    assert_ranks(search, Q, own_table(search, Q), 5)
+    assert_finds_within(search, Q, own_table(search, Q))
+    assert kinds_built(search) == ["skim"]
+
+
+@pytest.mark.parametrize("n_rows", [300, 20_000])
+def test_a_query_whose_keys_are_all_nan_still_gets_real_rows(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    search = NearestNeighbors(metric_params={"w": [1, 0]}).fit(X)
+    distances, rows = search.kneighbors(X[:300] + np.array([0, 1e200]), 3)
+    assert_array_equal(rows, np.tile([0, 1, 2], (300, 1)))
+    assert (distances == np.inf).all()
 
 
 @pytest.fixture
@@ -209,7 +242,7 @@ def test_the_data_decides_between_tree_and_screen(table, kind):
     assert kinds_built(search) == [kind]
 
 
-def test_surplus_copies_are_left_out_and_return_for_a_larger_k():
+def test_surplus_copies_are_left_out_and_return_for_a_larger_k(eager):
     X = np.repeat(np.eye(3), 2000, axis=0)
     search, Q = NearestNeighbors().fit(X), np.tile(np.eye(3), (20, 1))
     assert_ranks(search, Q, brute_force(X, Q), 5)

@@ -16,8 +16,8 @@ Indexes of dense rows
     dense       chooses one                 space       each metric as an index sees it
     leaves      boxes of near rows          rough       the formulas on many rows at once
     boxtree     for few columns             sweep       for more: 64 queries at a time
-    columns     a sweep on floats           screen      a sweep on 16-bit integers
+    skim        for few rows: no boxes      repeats     leaves out surplus copies
+    columns     a sweep or skim on floats   screen      the same on 16-bit integers
     codes       those integers              axes        their principal components
-    skim        a screen of a small table   stream      a screen that is never stored
-    repeats     leaves out surplus copies
+    stream      a screen that is never stored
 """

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.neighbors.leaves import as_tiles
 from nearwood.algorithms.neighbors.rough import lanes_for
 from nearwood.algorithms.neighbors.shortlist import TILE
 from nearwood.runtime.buffers import aligned_empty, aligned_zeros
@@ -64,14 +65,6 @@ class Axes(NamedTuple):
         exact = whole.astype(np.float64)
         stretch = math.sqrt(np.abs(np.einsum("ij,kj", exact, exact)).sum(axis=0).max() + 1)
         return cls(as_tiles(whole.view(np.int32)), 1 / stretch, count)
-
-
-def as_tiles(words: NDArray[np.int32]) -> NDArray[np.int32]:
-    """A few rows in the shape (tiles, words, TILE), with zeros in the spare lanes."""
-    tiles = aligned_zeros((-(-len(words) // TILE), words.shape[1], TILE), np.int32)
-    for tile, start in zip(tiles, range(0, len(words), TILE), strict=True):
-        tile[:, : len(words) - start] = words[start : start + TILE].T
-    return tiles
 
 
 def encode(

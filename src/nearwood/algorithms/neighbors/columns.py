@@ -1,4 +1,4 @@
-"""A sweep on the columns themselves, for any metric that is built up column by column."""
+"""Indexes on the columns themselves, for any metric that is built up column by column."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors import rough
 from nearwood.algorithms.neighbors.indexed import Batch
-from nearwood.algorithms.neighbors.leaves import GUIDE, all_rows
+from nearwood.algorithms.neighbors.leaves import GUIDE, all_rows, as_tiles
+from nearwood.algorithms.neighbors.shortlist import TILE
+from nearwood.algorithms.neighbors.skim import Sheet, skimming
 from nearwood.algorithms.neighbors.space import Space
 from nearwood.algorithms.neighbors.sweep import (
     Table,
@@ -24,6 +26,24 @@ class _Queries(NamedTuple):
     points: Memory
     weights: Memory
     p: float
+
+
+class ColumnSkim:
+    """It takes microseconds to build, and one small kernel to search."""
+
+    def __init__(self, space: Space, points: NDArray[Any], rows: Any, threads: int) -> None:
+        kept = points if rows is None else points[rows]
+        tiles = as_tiles(kept)
+        numbers = np.arange(len(tiles) * TILE, dtype=np.int32)
+        numbers = numbers if rows is None else rows.take(numbers, mode="clip")
+        self._space, self._sheet = space, Sheet.of(tiles, numbers, len(kept))
+
+    def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
+        space, sheet, order = self._space, self._sheet, all_rows(len(Q))
+        points = space.query_points(Q, sheet.tiles.dtype)
+        _, score, lanes = rough.tile_scorer(space.step, points.dtype.type, space.unshared)
+        propose = skimming(score, lanes, sheet, _Queries(points, space.weights, space.p), order)
+        return Batch(order, propose, space.margins, sheet.tiles.size / 16 + 300)
 
 
 class ColumnSweep:
@@ -58,10 +78,9 @@ class ColumnSweep:
         space, table = self._space, self._table
         points = space.query_points(Q, table.tiles.dtype)
         guide = points.take(self._columns, axis=1)
-        dtype: Any = points.dtype.type
         order = group_queries(self._filled(guide), all_rows(len(Q)), threads, self._importance)
-        step = space.step if space.unshared is None else rough.skipping_missing(space.step)
-        score = rough.tile_scorer(step, dtype, space.unshared)
-        sweep = sweeper(step, score, rough.lanes_for(dtype), keep_keys)
+        sweep = sweeper(
+            *rough.tile_scorer(space.step, points.dtype.type, space.unshared), keep_keys
+        )
         propose = proposer(sweep, table, _Queries(points, space.weights, space.p), guide, order)
         return Batch(order, propose, space.margins, table.tiles.size / 8 + 2000)

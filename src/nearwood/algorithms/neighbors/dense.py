@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.neighbors import skim
 from nearwood.algorithms.neighbors.axes import crowding
 from nearwood.algorithms.neighbors.boxtree import BoxTree
-from nearwood.algorithms.neighbors.columns import ColumnSweep
+from nearwood.algorithms.neighbors.columns import ColumnSkim, ColumnSweep
 from nearwood.algorithms.neighbors.indexed import Index, IndexedScan, PassOn
 from nearwood.algorithms.neighbors.leaves import GUIDE
 from nearwood.algorithms.neighbors.metrics import Metric
@@ -28,6 +29,11 @@ _LEAST_WORK_TO_GUIDE = 1e9
 _LEAST_QUERIES_TO_BUILD = 8
 _LEAST_QUERIES_TO_GUIDE = 512
 _LEAST_VALUES_TO_STREAM = 1 << 21
+_FEW_QUERIES = 256
+_MOST_VALUES_TO_SKIM = 1 << 15
+_MOST_FRUGAL_VALUES = 1 << 20
+_MOST_FRUGAL_WORK = 1e11  # About half a second.
+_STRUCTURES = {"tree": BoxTree, "sweep": ColumnSweep, "skim": ColumnSkim}
 
 
 class _Built(NamedTuple):
@@ -37,9 +43,12 @@ class _Built(NamedTuple):
 
 
 class DenseSearch(IndexedScan):
-    def __init__(self, X: NDArray[Any], has_gaps: bool, metric: Metric) -> None:
+    """A `frugal` search skims a small table, though it takes milliseconds more than it might."""
+
+    def __init__(self, X: NDArray[Any], has_gaps: bool, metric: Metric, frugal: bool) -> None:
         self._rows, self._metric, self._space = X, metric, space_of(metric, X, has_gaps)
         super().__init__(X, self._space.measure, self._space.measure_weights, metric.p)
+        self._frugal = frugal
         self._asked = [0, 0]  # Queries so far, for each attempt.
         self._built: dict[int, _Built] = {}
 
@@ -47,7 +56,7 @@ class DenseSearch(IndexedScan):
     def with_gaps(self) -> "DenseSearch":
         """The search for queries that have missing cells."""
         is_ready = self._space.unshared is not None
-        return self if is_ready else DenseSearch(self._rows, True, self._metric)
+        return self if is_ready else DenseSearch(self._rows, True, self._metric, self._frugal)
 
     @cached_property
     def _kinds(self) -> list[str]:
@@ -70,7 +79,7 @@ class DenseSearch(IndexedScan):
 
     @cached_property
     def _has_many_repeats(self) -> bool:
-        return self.n_rows > 1024 and has_many_repeats(self._rows)
+        return self.n_rows > 4096 and has_many_repeats(self._rows)
 
     def _for_kernels(self, X: Any) -> Any:
         return self._space.for_measure(X)
@@ -80,7 +89,12 @@ class DenseSearch(IndexedScan):
 
     def _index(self, attempt: int, n_queries: int, k: int, threads: int) -> Index | None:
         work = self.n_rows * (self._rows.shape[1] + 24)
-        if n_queries * work < _LEAST_WORK_TO_USE or attempt == len(self._kinds):
+        if n_queries * work < _LEAST_WORK_TO_USE and not self._frugal:
+            return None
+        if self._suits_a_skim(n_queries, work):
+            self._asked[0] += n_queries
+            return None if attempt else self._kept(0, "skim", k, threads)
+        if attempt >= len(self._kinds):
             return None
         if attempt and not self._is_passed_on():
             # Two indexes would take too much memory to keep, so this one serves a single call.
@@ -89,12 +103,28 @@ class DenseSearch(IndexedScan):
         asked = self._asked[attempt] = self._asked[attempt] + n_queries
         if asked < _LEAST_QUERIES_TO_BUILD or asked * work < _LEAST_WORK_TO_BUILD:
             return None
-        kind, built, needed = self._kinds[attempt], self._built.get(attempt), k or np.inf
+        kind = self._kinds[attempt]
         if kind == "screen" and asked >= max(_LEAST_QUERIES_TO_GUIDE, _LEAST_WORK_TO_GUIDE / work):
             kind = "guided screen"
         is_large = self._rows.size >= _LEAST_VALUES_TO_STREAM
         if kind == "screen" and asked == n_queries and is_large and not self._has_many_repeats:
             return Stream(self._space, self._rows)  # This first call may well be the only one.
+        return self._kept(attempt, kind, k, threads)
+
+    def _suits_a_skim(self, n_queries: int, work: int) -> bool:
+        """Whether so few rows or queries would not repay a better index."""
+        (n_rows, width), asked = self._rows.shape, self._asked[0] + n_queries
+        if self._space.step is None or n_rows > skim.MAX_ROWS:
+            return False
+        if self._frugal and asked * work <= _MOST_FRUGAL_WORK:
+            return n_rows * width <= _MOST_FRUGAL_VALUES
+        if asked <= _FEW_QUERIES:
+            return n_rows <= 4000 * width and n_rows * width <= 4 * _MOST_VALUES_TO_SKIM
+        return n_rows <= 400 * width and n_rows * width <= _MOST_VALUES_TO_SKIM
+
+    def _kept(self, attempt: int, kind: str, k: int, threads: int) -> Index:
+        """The stored index of an attempt, built anew if it is of another kind or for a lower k."""
+        built, needed = self._built.get(attempt), k or np.inf
         if built is None or built.kind != kind or built.largest_k < needed:
             built = None  # The old index goes before the new one comes.
             self._built.pop(attempt, None)
@@ -115,4 +145,4 @@ class DenseSearch(IndexedScan):
             return _Built(kind, np.inf, PassOn())
         if kind.endswith("screen"):
             return _Built(kind, largest_k, Screen(*arguments, is_guided=kind != "screen"))
-        return _Built(kind, largest_k, (BoxTree if kind == "tree" else ColumnSweep)(*arguments))
+        return _Built(kind, largest_k, _STRUCTURES[kind](*arguments))

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors.ranking import (
+    Distances,
     Neighborhoods,
     Neighbors,
     empty_neighbors,
-    group_pairs,
     pair_measurer,
     rank_groups,
     tabulator,
@@ -32,8 +32,8 @@ _LEAST_TASK_CYCLES = 5e5  # Less would not pay for waking a thread.
 class Batch(NamedTuple):
     """Queries as an index has prepared them.
 
-    propose(shortlist, start, stop) logs the candidates of order[start:stop], or of as many as fit.
-    It returns the position that it reached and the number of entries.
+    propose(shortlist, start, stop) logs the candidates of order[start:stop], or of as many as fit,
+    each query's together. It returns the position that it reached and the number of entries.
     """
 
     order: NDArray[np.int32]  # The queries that the index can serve, near ones together.
@@ -92,13 +92,14 @@ class IndexedScan(Scan):
             return super().nearest(Q, k, threads)
         if (index := self._index(attempt, len(Q), k, threads)) is None:
             return super().nearest(Q, k, threads)
-        found, exact = empty_neighbors(len(Q), k), self._for_kernels(Q)
+        found, batch = empty_neighbors(len(Q), k), index.prepare(Q, threads)
+        measure, is_left = self._measurer(Q, batch.order), np.ones(len(Q), bool)
 
-        def rank(served: Any, starts: Any, queries: Any, rows: Any) -> None:
-            rank_groups(served, starts, rows, self._distances(exact, queries, rows), *found)
+        def rank(_: slice, positions: Any, rows: Any) -> None:
+            rank_groups(batch.order, positions, rows, measure(positions, rows), *found, is_left)
 
-        left = _propose(index.prepare(Q, threads), len(Q), k, None, rank, threads)
-        if len(left):
+        _propose(batch, k, None, rank, threads)
+        if len(left := is_left.nonzero()[0]):
             found.distances[left], found.rows[left] = self.nearest(Q[left], k, threads, attempt + 1)
         return found
 
@@ -107,44 +108,48 @@ class IndexedScan(Scan):
     ) -> Neighborhoods:
         if (index := self._index(attempt, len(Q), 0, threads)) is None:
             return super().within(Q, radii, threads)
-        exact, parts = self._for_kernels(Q), []
+        batch, parts = index.prepare(Q, threads), []
+        measure, is_left = self._measurer(Q, batch.order), np.ones(len(Q), bool)
 
-        def keep(served: Any, starts: Any, queries: Any, rows: Any) -> None:
-            pairs = queries.astype(np.int64) << 32 | rows
-            pairs.sort()
-            queries, rows = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
-            distances = self._distances(exact, queries, rows)
-            near = distances <= radii[queries]
+        def keep(served: slice, positions: Any, rows: Any) -> None:
+            pairs = positions.astype(np.int64) << 32 | rows
+            pairs.sort()  # The positions rise already.
+            queries, rows = batch.order.take(positions), pairs.astype(np.int32)
+            distances = measure(positions, rows)
+            near = distances <= radii.take(queries)
             parts.append((queries[near], rows[near], distances[near]))
+            is_left[batch.order[served]] = False
 
         with np.errstate(over="ignore"):
-            keys = self._key_of(radii)
-        left = _propose(index.prepare(Q, threads), len(Q), 0, keys, keep, threads)
-        if len(left):
+            keys = (self._key_of(radii)[batch.order] * batch.scale).astype(np.float32)
+        _propose(batch, 0, keys, keep, threads)
+        if len(left := is_left.nonzero()[0]):
             rest = self.within(Q[left], radii[left], threads, attempt + 1)
             parts.append((left[rest.owners()], rest.rows, rest.distances))
         return Neighborhoods.join(parts, len(Q))
 
-    def _distances(self, Q: Any, queries: Any, rows: Any) -> NDArray[np.float64]:
-        distances = np.empty(len(rows))
-        pair_measurer(self._measure)(self._X, Q, self._weights, self._p, queries, rows, distances)
-        return distances
+    def _measurer(self, Q: Any, order: Any) -> Callable[[Any, Any], Distances]:
+        """A function that gives the distance of each (position in `order`, row)."""
+        measure_pairs, exact = pair_measurer(self._measure), self._for_kernels(Q)
+
+        def measure(positions: Any, rows: Any) -> Distances:
+            distances = np.empty(len(rows))
+            measure_pairs(self._X, exact, self._weights, self._p, order, positions, rows, distances)
+            return distances
+
+        return measure
 
 
-def _propose(
-    batch: Batch, n_queries: int, k: int, keys: Any, use: Callable[..., None], threads: int
-) -> NDArray[np.int64]:
-    """Call use(served, starts, queries, rows) on grouped candidates; return the queries left."""
-    order, patience = batch.order, batch.patience
-    if len(order) == 0:
-        return np.arange(n_queries)
-    limits = np.full(len(order) + GROUP, np.inf, np.float32)
+def _propose(batch: Batch, k: int, keys: Any, use: Callable[..., None], threads: int) -> None:
+    """Call use(a range of positions, their log's positions, its rows). `keys` are of the radii."""
+    n_queries, patience = len(batch.order), batch.patience
+    if n_queries == 0:
+        return
+    limits = np.full(n_queries + GROUP, np.inf, np.float32)
     if keys is not None:
-        with np.errstate(over="ignore"):
-            limits[: len(order)] = keys[order] * batch.scale
-        if limits.min() > (4 * batch.margins.slack) ** 2:
+        limits[:n_queries] = keys
+        if keys.min() > (4 * batch.margins.slack) ** 2:
             patience = math.inf  # The candidates are mostly answers, however many they are.
-    is_left = np.ones(n_queries, bool)
 
     def run(start: int, stop: int) -> None:
         capacity = GROUP * (8 * k + 256) + 2 * (stop - start) * (k + 4)
@@ -153,11 +158,7 @@ def _propose(
             check_interrupt()
             reached, count = batch.propose(shortlist, start, end)
             if reached > start:
-                served, starts = order[start:reached], np.zeros(reached - start + 2, np.int64)
-                pairs = np.empty(count, np.int32), np.empty(count, np.int32)
-                group_pairs(order, start, shortlist.positions, shortlist.rows, starts, *pairs)
-                use(served, starts, *pairs)
-                is_left[served] = False
+                use(slice(start, reached), shortlist.positions[:count], shortlist.rows[:count])
                 start, end = reached, stop
             elif shortlist.capacity > GROUP * patience:
                 return
@@ -166,11 +167,10 @@ def _propose(
             else:
                 end = start + (min(end - start, GROUP) + 3) // 4
 
-    step = len(order)
+    step = n_queries
     if batch.cycles is not None:
-        step = _task_size(len(order), batch.cycles + 200 * k, threads)
-    run_in_blocks(run, n_rows=len(order), block_rows=step, threads=threads)
-    return np.flatnonzero(is_left)
+        step = _task_size(n_queries, batch.cycles + 200 * k, threads)
+    run_in_blocks(run, n_rows=n_queries, block_rows=step, threads=threads)
 
 
 def _task_size(n_queries: int, cycles: float, threads: int) -> int:

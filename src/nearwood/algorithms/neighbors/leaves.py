@@ -6,6 +6,7 @@ that median cuts would give. A leaf is stored as *tiles* of 64 rows, column afte
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ from nearwood.runtime.simd import (
     pointer,
     store,
     store_first,
+    store_packed,
     store_selected,
     transpose_block,
     where,
@@ -42,7 +44,6 @@ from nearwood.runtime.threads import each, run_in_blocks
 GUIDE = 16
 LANES = 16
 _SCAN = 64
-_EQUAL_IMPORTANCE = np.ones(GUIDE)
 
 
 class Cells(NamedTuple):
@@ -72,25 +73,30 @@ def cut_into_cells(
     guide: NDArray[Any], order: NDArray[np.int32], size: int, threads: int, importance: Any = None
 ) -> Cells:
     """Rearrange `order` into cells of at most `size`; `importance` scales a column's variance."""
-    n_rows, scales = len(order), _EQUAL_IMPORTANCE
-    if importance is not None:
-        scales = np.concatenate([importance, np.zeros(GUIDE - len(importance))])
+    n_rows, scales = len(order), np.zeros(GUIDE)
+    scales[: guide.shape[1]] = 1 if importance is None else importance
     spare, depths = np.empty(n_rows, np.int32), np.zeros(n_rows + _SCAN + 1, np.uint8)
     depths[0] = depths[n_rows] = 1
-    sizes = [size]
-    if threads > 1 and n_rows > 20_000:  # The first cuts make a cell for each thread to work on.
-        sizes += [n_rows // 3] * (n_rows > 100_000 and threads > 2) + [n_rows * 2 // 3]
-        sizes += [n_rows // (2 * threads)] * (n_rows > 100_000)
-    starts = np.array([0, n_rows])
-    for largest in sorted(sizes, reverse=True):
-        cells = sorted(zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True), key=_by_size)
-        arguments = guide, scales, order, spare, depths, max(largest, size)
-        each(lambda cell, arguments=arguments: _divide(*arguments, *cell), cells, threads)
-        starts = np.flatnonzero(depths != 0)
+    arguments, cells = (guide, scales, order, spare, depths), [(0, n_rows)]
+    for largest in _first_sizes(n_rows, size, threads):
+        each(lambda cell, largest=largest: _divide(*arguments, largest, *cell), cells, threads)
+        cells = sorted(pairwise((depths != 0).nonzero()[0].tolist()), key=_largest_first)
+    each(lambda cell: _divide(*arguments, size, *cell), cells, threads)
+    starts = (depths != 0).nonzero()[0]
     return Cells(order, starts, depths[starts])
 
 
-def _by_size(cell: tuple[int, int]) -> int:
+def _first_sizes(n_rows: int, size: int, threads: int) -> list[int]:
+    """The largest cell after each of the first rounds, which make cells for threads to work on."""
+    if threads == 1 or n_rows <= 20_000:
+        return []
+    sizes = [n_rows * 2 // 3]
+    if n_rows > 100_000:
+        sizes += [n_rows // 3] * (threads > 2) + [n_rows // (2 * threads)]
+    return [max(largest, size) for largest in sizes]
+
+
+def _largest_first(cell: tuple[int, int]) -> int:
     return cell[0] - cell[1]
 
 
@@ -98,6 +104,17 @@ def runs_as_cells(order: NDArray[np.int32], size: int) -> Cells:
     """Cells of consecutive rows, for a table in which boxes would rule out nothing."""
     starts = np.append(np.arange(0, len(order), size), len(order))
     return Cells(order, starts, np.ones(len(starts), np.uint8))
+
+
+def as_tiles(rows: NDArray[Any]) -> NDArray[Any]:
+    """A few rows in the shape (tiles, columns, TILE), with zeros in the spare lanes."""
+    (n_full, n_left), width = divmod(len(rows), TILE), rows.shape[1]
+    tiles = aligned_empty((n_full + (n_left > 0), width, TILE), rows.dtype)
+    by_row = tiles.transpose(0, 2, 1)
+    by_row[:n_full] = rows[: n_full * TILE].reshape(n_full, TILE, width)
+    if n_left:
+        by_row[-1, :n_left], by_row[-1, n_left:] = rows[-n_left:], 0
+    return tiles
 
 
 class Computed(NamedTuple):
@@ -115,7 +132,7 @@ def lay_out(source: Any, guide: NDArray[Any], cells: Cells, threads: int) -> Lea
     """
     n_leaves, width = len(cells.starts) - 1, source.shape[1]
     first_tiles = np.zeros(n_leaves + 1, np.int64)
-    np.cumsum((cells.starts[1:] - cells.starts[:-1] + (TILE - 1)) // TILE, out=first_tiles[1:])
+    first_tiles[1:] = ((cells.starts[1:] - cells.starts[:-1] + (TILE - 1)) // TILE).cumsum()
     n_tiles = int(first_tiles[-1])
     leaves = Leaves(
         first_tiles,
@@ -163,8 +180,12 @@ def _cut(guide: Memory, scales: Memory, rows: Memory, spare: Memory, size: int) 
         for i in range(0, size, LANES):  # No branch on the data.
             is_row, some = first_lanes(size - i, LANES), load_first(rows, i, size - i, LANES)
             is_below = gather(values, convert(some, np.int64) * width) < mean
-            store_selected(rows, left, some, is_row & is_below)
-            store_selected(spare, i - left, some, is_row & ~is_below)
+            if i + LANES <= size:  # Past `size`, the memory may be another thread's.
+                store_packed(rows, left, some, is_below)
+                store_packed(spare, i - left, some, ~is_below)
+            else:
+                store_selected(rows, left, some, is_row & is_below)
+                store_selected(spare, i - left, some, is_row & ~is_below)
             left += count(is_row & is_below)
         for i in range(0, size - left, LANES):
             store_first(

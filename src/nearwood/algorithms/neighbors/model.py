@@ -50,17 +50,30 @@ class NeighborsModel(Record):
 
     @cached_property
     def _search(self) -> Search:
+        return self._new_search(frugal=False)
+
+    @cached_property
+    def _frugal_search(self) -> Search:
+        return self._new_search(frugal=True)
+
+    def _new_search(self, frugal: bool) -> Search:
         weights = self.row_weights
         rows = None if weights is None or weights.all() else np.flatnonzero(weights)
-        return Search(self.X, self.has_missing, self.metric, rows)
+        return Search(self.X, self.has_missing, self.metric, rows, frugal)
 
-    @property
+    @cached_property
     def n_voters(self) -> int:
         """The number of rows that can be neighbours."""
-        return self._search.n_rows
+        return len(self.X) if self.row_weights is None else int(np.count_nonzero(self.row_weights))
 
-    def kneighbors(self, X: Matrix | None, k: int | None = None, *, threads: int = 1) -> Neighbors:
-        """The distances and rows of each query's k nearest, with ties to the earlier row."""
+    def kneighbors(
+        self, X: Matrix | None, k: int | None = None, *, threads: int = 1, frugal: bool = False
+    ) -> Neighbors:
+        """The distances and rows of each query's k nearest, with ties to the earlier row.
+
+        `frugal` is for a command, where seconds of compiling outweigh milliseconds of searching.
+        """
+        search = self._frugal_search if frugal else self._search
         k, n_rows = self.n_neighbors if k is None else int(k), self.n_voters
         if not 0 < k <= n_rows - (X is None):
             raise InputError(
@@ -69,8 +82,8 @@ class NeighborsModel(Record):
             )
         if X is not None:
             require_width(X, self.X.shape[1])
-            return self._search.nearest(X, k, threads)
-        distances, rows = self._search.nearest(self.X, k + 1, threads)
+            return search.nearest(X, k, threads)
+        distances, rows = search.nearest(self.X, k + 1, threads)
         others = rows != np.arange(len(rows))[:, None]
         others[others.all(axis=1), -1] = False  # Earlier copies have pushed the row itself out.
         return Neighbors(distances[others].reshape(-1, k), rows[others].reshape(-1, k))

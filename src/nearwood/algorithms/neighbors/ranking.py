@@ -2,16 +2,17 @@
 
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.runtime.jit import Compiled, inlined, kernel
-from nearwood.runtime.simd import Memory, at, count, first_lanes, load_first
+from nearwood.runtime.simd import Memory, at, count, first_lanes, load_first, pointer
 
 LANES = 16
-NO_ROW = 2**62  # In a place that is not yet filled: it loses every tie.
+
+Distances: TypeAlias = NDArray[np.float64]
 
 
 class Neighbors(NamedTuple):
@@ -104,37 +105,24 @@ def tabulator(measure: Compiled) -> Compiled:
 
 @cache
 def pair_measurer(measure: Compiled) -> Compiled:
-    """A kernel that sets distances[i] to the distance from Q[queries[i]] to X[rows[i]]."""
+    """A kernel that sets distances[i] to the distance from Q[order[positions[i]]] to X[rows[i]]."""
 
     @kernel
     def measure_pairs(
-        X: Any, Q: Any, weights: Memory, p: float, queries: Memory, rows: Memory, distances: Memory
+        X: Any,
+        Q: Any,
+        weights: Memory,
+        p: float,
+        order: Memory,
+        positions: Memory,
+        rows: Memory,
+        distances: Memory,
     ) -> None:
         for i in range(len(distances)):
-            distances[i] = measure(X, np.int64(rows[i]), Q, np.int64(queries[i]), weights, p)
+            row, query = pointer(rows)[i], pointer(order)[pointer(positions)[i]]
+            pointer(distances)[i] = measure(X, np.int64(row), Q, np.int64(query), weights, p)
 
     return measure_pairs
-
-
-@inlined
-def _clear(distances: Memory, rows: Memory, k: int) -> None:
-    for place in range(k):
-        distances[place], rows[place] = np.inf, NO_ROW
-
-
-@inlined
-def _insert(distances: Memory, rows: Memory, k: int, distance: float, row: int) -> None:
-    """Offer a row to a sorted list of the k best."""
-    place = k
-    while place and (
-        (distance < distances[place - 1])
-        | ((distance == distances[place - 1]) & (row < rows[place - 1]))
-    ):
-        if place < k:
-            distances[place], rows[place] = distances[place - 1], rows[place - 1]
-        place -= 1
-    if place < k:
-        distances[place], rows[place] = distance, row
 
 
 @kernel
@@ -143,37 +131,17 @@ def rank_table(table: Memory, first: int, distances: Memory, rows: Memory) -> No
     k, n_rows = rows.shape[1], table.shape[1]
     for i in range(len(table)):
         best, best_rows = at(distances, (first + i) * k), at(rows, (first + i) * k)
-        _clear(best, best_rows, k)
         measured, worst = at(table, i * n_rows), np.inf
         for row in range(n_rows):
-            if measured[row] < worst or row < k:
-                distance = measured[row] if measured[row] < np.inf else np.inf  # NaN comes last.
-                _insert(best, best_rows, k, distance, row)
-                worst = best[k - 1]
-
-
-@kernel
-def group_pairs(
-    order: Memory,
-    first: int,
-    positions: Memory,
-    logged: Memory,
-    starts: Memory,
-    queries: Memory,
-    rows: Memory,
-) -> None:
-    """Sort logged rows by counting, so that those of order[first + i] begin at starts[i].
-
-    `starts` comes as zeros, with one entry to spare.
-    """
-    for i in range(len(rows)):
-        starts[positions[i] - first + 2] += 1
-    for i in range(2, len(starts)):
-        starts[i] += starts[i - 1]
-    for i in range(len(rows)):
-        place = starts[positions[i] - first + 1]
-        queries[place], rows[place] = order[positions[i]], logged[i]
-        starts[positions[i] - first + 1] = place + 1
+            distance = measured[row]
+            if distance < worst or row < k:
+                distance = distance if distance < np.inf else np.inf  # NaN comes last.
+                place = min(row, k - 1)
+                while place and distance < best[place - 1]:
+                    best[place], best_rows[place] = best[place - 1], best_rows[place - 1]
+                    place -= 1
+                best[place], best_rows[place] = distance, row
+                worst = best[min(row, k - 1)]
 
 
 @inlined
@@ -194,17 +162,25 @@ def _place_by_rank(
 
 @kernel
 def rank_groups(
-    served: Memory, starts: Memory, found: Memory, measured: Memory, distances: Memory, rows: Memory
+    order: Memory,
+    positions: Memory,
+    candidates: Memory,
+    measures: Memory,
+    distances: Memory,
+    rows: Memory,
+    is_left: Memory,
 ) -> None:
-    """Rank grouped rows as the answers of the queries in `served`. It overwrites its input."""
-    k = rows.shape[1]
-    for i in range(len(measured)):
-        measured[i] = measured[i] if measured[i] < np.inf else np.inf
-    for i in range(len(served)):
-        best, best_rows = at(distances, served[i] * k), at(rows, served[i] * k)
-        start, stop = starts[i], starts[i + 1]
-        if stop - start < k:
-            _clear(best, best_rows, k)
+    """Answer each query of a grouped log that has k candidates or more. It overwrites the log."""
+    owners, found, measured = pointer(positions), pointer(candidates), pointer(measures)
+    k, stop = rows.shape[1], np.int64(0)
+    while stop < len(measures):
+        start, owner = stop, owners[stop]
+        while stop < len(measures) and owners[stop] == owner:
+            measured[stop] = measured[stop] if measured[stop] < np.inf else np.inf
+            stop += 1
+        query = pointer(order)[owner]
+        best, best_rows = at(distances, query * k), at(rows, query * k)
+        pointer(is_left)[query] = stop - start < k
         while True:  # The cost is quadratic, so a long list meets the k best a part at a time.
             size = min(stop - start, 2 * k + 32)
             _place_by_rank(at(measured, start), at(found, start), size, best, best_rows, k)

@@ -22,8 +22,8 @@ def has_many_repeats(X: NDArray[Any]) -> bool:
     Among 4 sqrt(n) of n rows, the expected number of equal pairs is 8 for each such copy.
     """
     step = max(1, math.isqrt(len(X)) // 4)
-    # Runs of rows would hide from a regular sample, were its steps not varied.
-    sample = np.arange(0, len(X) - step + 1, step) + np.arange(len(X) // step) ** 2 % step
+    counter = np.arange(len(X) // step)
+    sample = counter * step + counter * counter % step  # Runs of rows would hide from even steps.
     return int(_earlier_copies(X, sample).sum()) > 128 * (len(X) / (16 * step**2))
 
 

@@ -75,8 +75,7 @@ def power(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
     return where(word == 0, key, fma(exp(minimum(logarithm * p, 700)), weight, key))
 
 
-@cache
-def skipping_missing(step: Compiled) -> Compiled:
+def _skipping_missing(step: Compiled) -> Compiled:
     """A step that passes over a column if either side lacks it."""
 
     @inlined
@@ -92,8 +91,11 @@ def lanes_for(dtype: Any) -> int:
 
 
 @cache
-def tile_scorer(step: Compiled, dtype: Any, unshared: float | None) -> Compiled:
-    """The `score` of a sweep. `unshared` is as in Space."""
+def tile_scorer(
+    step: Compiled, dtype: Any, unshared: float | None
+) -> tuple[Compiled, Compiled, int]:
+    """The `step`, `score` and `lanes` of a sweep. `unshared` is as in Space."""
+    step = step if unshared is None else _skipping_missing(step)
     keys_of = _tile_keys(step, dtype) if unshared is None else _filled_keys(step, dtype, unshared)
 
     @inlined
@@ -102,7 +104,7 @@ def tile_scorer(step: Compiled, dtype: Any, unshared: float | None) -> Compiled:
         is_near = (a <= limits[0]) | (b <= limits[1]) | (c <= limits[2]) | (d <= limits[3])
         return bits(is_near), (a, b, c, d)
 
-    return score
+    return step, score, lanes_for(dtype)
 
 
 def _tile_keys(step: Compiled, dtype: Any) -> Compiled:

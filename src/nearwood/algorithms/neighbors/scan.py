@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.neighbors.ranking import (
+    Distances,
     Neighborhoods,
     Neighbors,
     empty_neighbors,
@@ -38,7 +39,7 @@ class Scan(ABC):
         """The k nearest rows of each query."""
         found = empty_neighbors(len(Q), k)
 
-        def rank(table: NDArray[np.float64], start: int, stop: int) -> None:
+        def rank(table: Distances, start: int, stop: int) -> None:
             if is_too_many_to_insert(k, self.n_rows):
                 found.rows[start:stop] = rows = np.argsort(table, kind="stable")[:, :k]
                 found.distances[start:stop] = np.take_along_axis(table, rows, 1)
@@ -51,7 +52,7 @@ class Scan(ABC):
     def within(self, Q: Any, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
         """The rows that are no farther from each query than its radius, in the table's order."""
 
-        def pick(table: NDArray[np.float64], start: int, stop: int) -> tuple[Any, Any, Any]:
+        def pick(table: Distances, start: int, stop: int) -> tuple[Any, Any, Any]:
             cells = np.flatnonzero(table <= radii[start:stop, None])
             queries, rows = np.divmod(cells, self.n_rows)
             return queries + start, rows, table.take(cells)

@@ -88,6 +88,11 @@ class Screen:
         ones = np.ones(guide.shape[1])
         self._table = Table.of(leaves, trusted, ones, ones, 2.0)
         self._tile_halves = tiled.halves.take(leaves.rows)
+        is_small = leaves.rows.size <= skim.MAX_ROWS and leaves.tiles.nbytes <= skim.MAX_BYTES
+        self._sheet = None
+        if is_small and not self._axes:
+            n_rows = len(points if rows is None else rows)
+            self._sheet = skim.Sheet.of(leaves.tiles, leaves.rows.reshape(-1), n_rows, is_inside)
         self._full = codes if self._is_sketched else _NO_CODES
         n_axes = self._axes.n_axes if self._axes else 0
         self._margins = margins_of(space, width, self._scale, n_axes)
@@ -104,7 +109,7 @@ class Screen:
         """Codes that are made as they are laid out, which saves a trip through memory."""
         halves, is_inside = np.empty(len(points), np.int32), np.ones(len(points), bool)
 
-        def words(start: int, stop: int) -> NDArray[np.int32]:
+        def words(start: int, stop: int) -> Memory:
             codes, _, inside = encode(points[start:stop], self._frame, self._n_words, None, 1)
             halves[start:stop], is_inside[start:stop] = codes.halves, inside
             return codes.words
@@ -118,9 +123,8 @@ class Screen:
         order = group_queries(guide, np.flatnonzero(is_inside).astype(np.int32), threads)
         data = _Queries(*tiled, self._tile_halves, self._n_words, *full, *self._full)
         table = self._table
-        is_small = table.rows.size <= skim.MAX_ROWS and table.tiles.nbytes <= skim.MAX_BYTES
-        if is_small and not self._axes:
-            propose = skim.skimming(_score, TILE_LANES, table, data, order)
+        if self._sheet:
+            propose = skim.skimming(_score, TILE_LANES, self._sheet, data, order)
         else:
             refine = _read_in_full if self._is_sketched else keep_keys
             sweep = sweeper(rough.squared, _score, TILE_LANES, refine)

@@ -62,7 +62,12 @@ class Search:
     """Searches X, or only the given `rows` of it."""
 
     def __init__(
-        self, X: Matrix, has_missing: bool, metric: Metric, rows: NDArray[np.int64] | None
+        self,
+        X: Matrix,
+        has_missing: bool,
+        metric: Metric,
+        rows: NDArray[np.int64] | None,
+        frugal: bool,
     ) -> None:
         self._metric, self._rows = metric, rows
         if metric.name == "haversine" and X.shape[1] != 2:
@@ -75,10 +80,9 @@ class Search:
         if metric.name == "precomputed":
             self._scan = Precomputed(len(X), rows)
         else:
-            self._scan = self._choose(X if rows is None else X[rows], has_missing)
-        self.n_rows = self._scan.n_rows
+            self._scan = self._choose(X if rows is None else X[rows], has_missing, frugal)
 
-    def _choose(self, X: Matrix, has_missing: bool) -> Scan:
+    def _choose(self, X: Matrix, has_missing: bool, frugal: bool) -> Scan:
         self._is_sparse = isinstance(X, SparseRows)
         if self._metric.function is not None:
             return FunctionScan(X, self._metric)
@@ -88,7 +92,7 @@ class Search:
             X, self._is_sparse = X.to_dense(), False
         if self._metric.name == "scipy":
             return SciPyScan(X, self._metric)
-        return DenseSearch(as_dense(X), has_missing, self._metric)
+        return DenseSearch(as_dense(X), has_missing, self._metric, frugal)
 
     def nearest(self, Q: Matrix, k: int, threads: int) -> Neighbors:
         """The k nearest rows of each query."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.runtime.buffers import round_up
-from nearwood.runtime.jit import inlined
+from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
     Lanes,
     Memory,
@@ -28,6 +28,7 @@ from nearwood.runtime.simd import (
     load,
     maximum,
     minimum,
+    pointer,
     splat,
     store,
     where,
@@ -75,8 +76,34 @@ def new_shortlist(
     return Shortlist(k, stride, capacity, margin_array, limits, smallest, positions, rows, keys)
 
 
+def group_log(shortlist: Shortlist, start: int, stop: int, count: int) -> tuple[int, int]:
+    """Bring together the logged rows of each position in a range; return what `propose` does."""
+    positions, rows = shortlist.positions, shortlist.rows
+    cursors = np.zeros(stop - start + 1, np.int64)
+    _sort_by_counting(
+        positions[:count].copy(), rows[:count].copy(), start, cursors, positions, rows
+    )
+    return stop, count
+
+
+@kernel
+def _sort_by_counting(
+    owners: Memory, found: Memory, first: int, cursors: Memory, positions: Memory, rows: Memory
+) -> None:
+    owner, cursor = pointer(owners), at(cursors, -first)
+    for i in range(len(owners)):
+        cursor[owner[i] + 1] += 1
+    for position in range(first + 1, first + len(cursors)):
+        cursor[position] += cursor[position - 1]
+    for i in range(len(owners)):
+        place = cursor[owner[i]]
+        pointer(positions)[place], pointer(rows)[place] = owner[i], pointer(found)[i]
+        cursor[owner[i]] = place + 1
+
+
 @inlined
-def _widen(margins: Memory, key: float) -> np.float32:
+def widen(margins: Memory, key: float) -> np.float32:
+    """The limit that a key sets."""
     wide = np.float64(key)
     if margins[SLACK]:
         wide = math.sqrt(max(wide, 0.0)) + margins[SLACK]
@@ -87,7 +114,7 @@ def _widen(margins: Memory, key: float) -> np.float32:
 @inlined
 def open_query(shortlist: Shortlist, position: int, slot: int) -> None:
     """Start on a query. Its limit holds the key of its radius, or infinity."""
-    shortlist.limits[position] = _widen(shortlist.margins, shortlist.limits[position])
+    shortlist.limits[position] = widen(shortlist.margins, shortlist.limits[position])
     for place in range(0, shortlist.stride, LANES):
         store(shortlist.smallest, slot * shortlist.stride + place, splat(np.float32(np.inf), LANES))
 
@@ -102,13 +129,13 @@ def _lane_minima(keys: Memory, chosen: int) -> Lanes:
 
 
 @inlined
-def tighten(shortlist: Shortlist, position: int, keys: Lanes) -> None:
+def _tighten(shortlist: Shortlist, position: int, keys: Lanes) -> None:
     """Lower a limit by the keys of LANES different rows, ranking them without a branch."""
     if 0 < shortlist.k <= LANES:
         smaller = splat(np.int32(0), LANES)
         for lane in range(LANES):
             smaller += convert(keys > get_lane(keys, lane), np.int32)
-        limit = _widen(shortlist.margins, lane_max(where(smaller < shortlist.k, keys, 0)))
+        limit = widen(shortlist.margins, lane_max(where(smaller < shortlist.k, keys, 0)))
         shortlist.limits[position] = min(shortlist.limits[position], limit)
 
 
@@ -129,7 +156,7 @@ def offer(
     """
     k = shortlist.k
     if 0 < k <= LANES and count_bits(chosen) > k + 4:
-        tighten(shortlist, position, _lane_minima(keys, chosen & trusted))
+        _tighten(shortlist, position, _lane_minima(keys, chosen & trusted))
         chosen &= bits(load(keys, 0, TILE) <= shortlist.limits[position])
     limit, smallest = shortlist.limits[position], at(shortlist.smallest, slot * shortlist.stride)
     while chosen:
@@ -145,7 +172,7 @@ def offer(
                 store(smallest, place, minimum(old, maximum(shift_in(before, old), key)))
                 before = old
     if k:
-        shortlist.limits[position] = min(limit, _widen(shortlist.margins, smallest[k - 1]))
+        shortlist.limits[position] = min(limit, widen(shortlist.margins, smallest[k - 1]))
     return count
 
 

@@ -1,138 +1,158 @@
 """A small table with no boxes: compute every key first, and only then choose.
 
 A sweep tightens a query's limit as it goes, so it logs about k log(rows) rows, each behind a
-branch that cannot be predicted. With all the keys at hand, the k-th smallest of 16 lane minima is
-nearly the final limit, and little more than k rows are logged.
+branch that cannot be predicted. With all the keys at hand, deal them into 2k piles or more: the
+k-th smallest of their minima is nearly the final limit, and little more than k rows are logged.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.algorithms.neighbors.shortlist import (
-    FULL,
-    LANES,
-    TILE,
-    Shortlist,
-    make_room,
-    offer,
-    open_query,
-    sift,
-    tighten,
-)
-from nearwood.algorithms.neighbors.sweep import Table
-from nearwood.runtime.buffers import aligned_empty
+from nearwood.algorithms.neighbors.shortlist import FULL, LANES, TILE, Shortlist, widen
+from nearwood.runtime.buffers import aligned_empty, round_up
 from nearwood.runtime.jit import Compiled, inlined, kernel
 from nearwood.runtime.simd import (
-    Lanes,
     Memory,
     at,
     bits,
     convert,
-    first_bit,
+    count,
+    first_lanes,
+    lane_max,
     load,
+    maximum,
     minimum,
     pointers,
     splat,
     store,
+    store_packed,
+    where,
 )
 
 # The tiles, and the keys of four queries, must stay in the second-level cache.
 MAX_ROWS, MAX_BYTES = 1 << 14, 1 << 19
 
 
-def skimming(score: Compiled, lanes: int, table: Table, data: Any, order: Any) -> Any:
+class Sheet(NamedTuple):
+    """Tiles of consecutive rows, so that only the last has lanes to spare."""
+
+    tiles: Memory
+    rows: Memory
+    floors: Memory  # For each lane, 0; or infinity if it is spare, or its key may be far too small.
+    n_rows: int
+    width: int
+
+    @classmethod
+    def of(cls, tiles: Any, rows: Any, n_rows: int, is_trusted: Any = None) -> "Sheet":
+        floors = np.zeros(len(rows), np.float32)
+        floors[n_rows:] = np.inf
+        if is_trusted is not None:
+            floors[~is_trusted[rows]] = np.inf
+        return cls(tiles, rows, floors, n_rows, tiles.shape[1])
+
+
+def skimming(score: Compiled, lanes: int, sheet: Sheet, data: Any, order: Any) -> Any:
     """The `propose` of a Batch, for a `score` as a sweep takes it."""
     skim = _skimmer(score, lanes)
 
     def propose(shortlist: Shortlist, start: int, stop: int) -> tuple[int, int]:
-        keys = aligned_empty((len(table.tiles), 4, TILE), np.float32)
-        least = aligned_empty((4, len(table.tiles), LANES), np.float32)
-        return skim(table, data, order, shortlist, keys, least, start, stop)
+        stride, n_piles = len(sheet.rows), round_up(2 * shortlist.k, LANES)
+        keys = aligned_empty(4 * stride + n_piles, np.float32)
+        return skim(sheet, data, order, shortlist, keys, stride, n_piles, start, stop)
 
     return propose
 
 
 @inlined
-def _least_in_each_lane(keys: Memory) -> Lanes:
-    least = load(keys, 0, LANES)
-    for lane in range(LANES, TILE, LANES):
-        least = minimum(load(keys, lane, LANES), least)
-    return least
+def _bound(sheet: Sheet, keys: Memory, piles: Memory, n_piles: int, k: int) -> float:
+    """A key that k rows do not exceed. Row i goes to pile i % n_piles."""
+    for pile in range(0, n_piles, LANES):
+        least = splat(np.float32(np.inf), LANES)
+        for place in range(pile, sheet.n_rows, n_piles):
+            least = minimum(
+                maximum(load(sheet.floors, place, LANES), load(keys, place, LANES)), least
+            )
+        store(piles, pile, least)
+    bound = splat(np.float32(0), LANES)
+    for pile in range(0, n_piles, LANES):
+        least, n_smaller = load(piles, pile, LANES), splat(np.int32(0), LANES)
+        for first in range(0, n_piles, LANES):
+            for other in range(LANES):
+                n_smaller += convert(least > piles[first + other], np.int32)
+        bound = where(n_smaller < k, maximum(least, bound), bound)
+    return lane_max(bound)
 
 
 @inlined
 def _choose(
-    table: Table,
-    n_tiles: int,
+    sheet: Sheet,
     keys: Memory,
-    least: Memory,
+    piles: Memory,
+    n_piles: int,
     shortlist: Shortlist,
     position: int,
-    settled: int,
+    logged: int,
 ) -> int:
-    """Log one query's candidates, and return the count or FULL."""
-    minima = splat(np.float32(np.inf), LANES)
-    for tile in range(n_tiles):
-        if table.trusted[tile] & table.valid[tile] == -1:
-            minima = minimum(load(least, tile * LANES, LANES), minima)
-    open_query(shortlist, position, 0)
-    tighten(shortlist, position, minima)
-    count, limit = settled, shortlist.limits[position]
-    for first in range(0, n_tiles, 64):
-        near: Any = 0
-        for tile in range(first, min(first + 64, n_tiles)):
-            near |= np.int64(bits(load(least, tile * LANES, LANES) <= limit) != 0) << tile - first
-        while near:
-            tile, near = first + first_bit(near), near & (near - 1)
-            count = make_room(shortlist, settled, count)
-            if count == FULL:
-                return count
-            found = at(keys, 4 * tile * TILE)
-            chosen = bits(load(found, 0, TILE) <= shortlist.limits[position]) & table.valid[tile]
-            rows, trusted = at(table.rows, tile * TILE), table.trusted[tile]
-            count = offer(shortlist, position, 0, found, rows, chosen, trusted, count)
-    return sift(shortlist, settled, count)
+    """Log one query's candidates, and return the new count or FULL."""
+    key = (
+        _bound(sheet, keys, piles, n_piles, shortlist.k) if n_piles else shortlist.limits[position]
+    )
+    limit, owner = widen(shortlist.margins, key), splat(np.int32(position), LANES)
+    for first in range(0, sheet.n_rows, TILE):
+        if bits(load(keys, first, TILE) <= limit):
+            if logged + TILE > shortlist.capacity:
+                return FULL
+            for lane in range(0, TILE, LANES):
+                place = first + lane
+                chosen = (load(keys, place, LANES) <= limit) & first_lanes(
+                    sheet.n_rows - place, LANES
+                )
+                store(shortlist.positions, logged, owner)
+                store_packed(shortlist.rows, logged, load(sheet.rows, place, LANES), chosen)
+                logged += count(chosen)
+    return logged
 
 
 @cache
 def _skimmer(score: Compiled, lanes: int) -> Compiled:
     @kernel
     def skim(
-        whole_table: Table,
+        whole_sheet: Sheet,
         whole_data: Any,
         order: Memory,
         whole_shortlist: Shortlist,
         keys: Memory,
-        least: Memory,
+        stride: int,
+        n_piles: int,
         start: int,
         stop: int,
     ) -> tuple[int, Any]:
-        table, data = pointers(whole_table), pointers(whole_data)
-        shortlist, count = pointers(whole_shortlist), np.int64(0)
-        n_tiles, last = len(keys), stop - 1
-        for first in range(start, stop, 4):
-            second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-            queries = order[first], order[second], order[third], order[fourth]
-            for tile in range(n_tiles):
-                for lane in range(0, TILE, lanes):
-                    values = at(table.tiles, tile * table.width * TILE + lane)
-                    place, found = tile * TILE + lane, at(keys, 4 * tile * TILE + lane)
-                    a, b, c, d = score(values, place, table.width, queries, (0, 0, 0, 0), data)[1]
-                    store(found, 0, convert(a, np.float32))
-                    store(found, TILE, convert(b, np.float32))
-                    store(found, 2 * TILE, convert(c, np.float32))
-                    store(found, 3 * TILE, convert(d, np.float32))
-                for i in range(4):
-                    folded = _least_in_each_lane(at(keys, (4 * tile + i) * TILE))
-                    store(least, (i * n_tiles + tile) * LANES, folded)
-            for position in range(first, fourth + 1):
-                i, settled = position - first, count
-                own = at(keys, i * TILE), at(least, i * n_tiles * LANES)
-                count = _choose(table, n_tiles, *own, shortlist, position, settled)
-                if count == FULL:
-                    return position, settled
-        return stop, count
+        """`keys` has room for four queries' keys, `stride` apart, and then for the piles."""
+        sheet, data = pointers(whole_sheet), pointers(whole_data)
+        shortlist, logged = pointers(whole_shortlist), np.int64(0)
+        for position in range(start, stop):
+            turn = (position - start) & 3
+            if not turn:
+                members, last = at(order, position), stop - 1 - position
+                queries = (
+                    members[0],
+                    members[min(1, last)],
+                    members[min(2, last)],
+                    members[min(3, last)],
+                )
+                for place in range(0, stride, lanes):
+                    values = at(sheet.tiles, (place & -TILE) * sheet.width + (place & TILE - 1))
+                    a, b, c, d = score(values, place, sheet.width, queries, (0, 0, 0, 0), data)[1]
+                    store(keys, place, convert(a, np.float32))
+                    store(keys, place + stride, convert(b, np.float32))
+                    store(keys, place + 2 * stride, convert(c, np.float32))
+                    store(keys, place + 3 * stride, convert(d, np.float32))
+            own, piles, settled = at(keys, turn * stride), at(keys, 4 * stride), logged
+            logged = _choose(sheet, own, piles, n_piles, shortlist, position, settled)
+            if logged == FULL:
+                return position, settled
+        return stop, logged
 
     return skim

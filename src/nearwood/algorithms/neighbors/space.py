@@ -6,8 +6,7 @@ chord through the sphere. Mahalanobis is Euclidean after multiplying by a root o
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +24,7 @@ def _unchanged(X: NDArray[Any]) -> NDArray[Any]:
     return X
 
 
-@dataclass(frozen=True)
-class Space:
+class Space(NamedTuple):
     """How one metric is measured and indexed."""
 
     measure: Compiled
@@ -34,6 +32,7 @@ class Space:
     weights: NDArray[np.float64]  # For `step`: one for each column of the points.
     margins: Margins
     p: float
+    is_weighted: bool  # False if the weights are all 1.
     step: Any = None  # None if no box bounds the metric.
     key_of: Transform = _unchanged  # From a distance.
     for_measure: Transform = _unchanged
@@ -44,6 +43,8 @@ class Space:
 
     def importance(self) -> NDArray[np.float64]:
         """What each column's variance counts for, in choosing a cut."""
+        if not self.is_weighted:
+            return self.weights
         with np.errstate(all="ignore"):
             if self.step is rough.share_of_range:
                 return np.where(self.weights > 0, self.weights**2, 0.25)
@@ -53,9 +54,7 @@ class Space:
         """The queries' points, in the type that their keys are to be computed in."""
         points = self.points(Q)
         # A weight could bring back into range a term that float32 has already lost.
-        is_narrow = (
-            stored == np.float32 and self.step is not rough.power and (self.weights == 1).all()
-        )
+        is_narrow = stored == np.float32 and not self.is_weighted
         return points if is_narrow else points.astype(np.float64, copy=False)
 
 
@@ -63,11 +62,12 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
     """The space of a metric on rows like X."""
     width = X.shape[1]
     weights = np.ones(width) if metric.weights is None else metric.weights.reshape(-1)
+    is_weighted = metric.name in ("minkowski", "gower")
     margins = Margins(1 + 1e-5 + 3e-7 * width)  # Two sums in float32, with room to spare.
 
     def space(measure: Compiled, step: Any = None, key_of: Any = _unchanged, **more: Any) -> Space:
         fields: Any = {"weights": weights, "margins": margins, "p": metric.p} | more
-        return Space(measure, weights, step=step, key_of=key_of, **fields)
+        return Space(measure, weights, is_weighted=is_weighted, step=step, key_of=key_of, **fields)
 
     match metric.name, has_gaps, metric.p:
         case "euclidean", False, _:
@@ -112,7 +112,7 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
             return _whitened(space(distances.mahalanobis, rough.squared, np.square), X)
     cosine = space(distances.cosine, None, lambda r: 2 * r, is_euclidean=True, on_sphere=True)
     if metric.name == "correlation":
-        return replace(cosine, measure=distances.correlation, points=_centred)
+        return cosine._replace(measure=distances.correlation, points=_centred)
     return cosine
 
 
@@ -146,4 +146,4 @@ def _whitened(space: Space, X: NDArray[Any]) -> Space:
     # Rounding moves a point in proportion to the size of the terms that were added up for it.
     largest = np.maximum(X.max(axis=0) - centre, centre - X.min(axis=0)) @ np.abs(root)
     margins = space.margins._replace(floor=1e-36 + 1e-24 * width**2 * (largest @ largest))
-    return replace(space, points=points, weights=np.ones(width), margins=margins, is_euclidean=True)
+    return space._replace(points=points, weights=np.ones(width), margins=margins, is_euclidean=True)

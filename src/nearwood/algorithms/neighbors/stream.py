@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors.codes import TILE_LANES, Codes, add_dots, as_tiles, encode
+from nearwood.algorithms.neighbors.codes import TILE_LANES, Codes, add_dots, encode
 from nearwood.algorithms.neighbors.indexed import Batch
+from nearwood.algorithms.neighbors.leaves import as_tiles
 from nearwood.algorithms.neighbors.screen import ROWS_PER_CANDIDATE, fit_frame, margins_of
 from nearwood.algorithms.neighbors.shortlist import (
     FULL,
     TILE,
     Shortlist,
+    group_log,
     make_room,
     new_shortlist,
     offer,
@@ -72,7 +74,7 @@ class Stream:
             queries = Codes(tiles, np.resize(codes.halves[served], len(tiles) * TILE))
             shares = self._pass_rows(queries, len(served), shortlist, start, threads)
             count = _pool(shares, len(served), shortlist, start)
-            return (start, 0) if count == FULL else (stop, count)
+            return (start, 0) if count == FULL else group_log(shortlist, start, stop, count)
 
         patience = len(self._X) / ROWS_PER_CANDIDATE
         return Batch(order, propose, self._margins, None, self._scale**2 / 2, patience)

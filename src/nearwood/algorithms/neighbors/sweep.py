@@ -23,6 +23,7 @@ from nearwood.algorithms.neighbors.shortlist import (
     GROUP,
     TILE,
     Shortlist,
+    group_log,
     make_room,
     offer,
     open_query,
@@ -114,7 +115,8 @@ def proposer(sweep: Compiled, table: Table, data: Any, guide: Any, order: Any) -
             np.empty(_BANDS + 1, np.int64),
             np.empty(table.n_leaves, np.int64),
         )
-        return sweep(table, data, guide, order, shortlist, scratch, start, stop)
+        reached, count = sweep(table, data, guide, order, shortlist, scratch, start, stop)
+        return group_log(shortlist, start, reached, count)
 
     return propose
 
