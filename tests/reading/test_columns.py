@@ -273,3 +273,27 @@ def test_any_text_is_read_or_clearly_refused(tmp_path, rows, is_regular):
     schema.check()
     assert not np.isinf(dataset.X).any()
     assert dataset.X.shape == (len(dataset.y), len(schema.features))
+
+
+@pytest.mark.parametrize(
+    ("names", "target"), [("y,x,y", "y"), ("y,x, y ", "Y"), ("y_z,x,y z", "Y Z")]
+)
+def test_two_columns_with_the_targets_name_are_refused(names, target, tmp_path):
+    path = save(tmp_path, f"{names}\n" + "a,1.5,u\nb,2.5,v\nb,4.5,u\n" * 4)
+    with pytest.raises(InputError, match=r"2 columns named .*: numbers 1, 3. Give --target"):
+        learn(path, target)
+    assert learn(path, "3")[0].classes == ("u", "v")
+
+
+def test_names_that_differ_only_in_case_are_told_apart_by_their_spelling(tmp_path):
+    path = save(tmp_path, "Y,x,y,y (2)\n" + "a,1.5,u,k\nb,2.5,v,l\nb,4.5,u,l\n" * 4)
+    assert learn(path, "y")[0].classes == ("u", "v")
+
+
+def test_a_new_file_with_two_columns_of_a_needed_name_is_refused_if_they_differ(tmp_path):
+    schema, _ = learn(save(tmp_path, "x,label\n" + "1.5,u\n2.5,v\n" * 4))
+    assert schema.read(save(tmp_path, "x,x\n7,7\n")).X.tolist() == [[7]]
+    with pytest.raises(InputError, match="several columns named 'x', and they differ"):
+        schema.read(save(tmp_path, "x,x\n7,8\n"))
+    twice, _ = learn(save(tmp_path, "x,x,label\n" + "1.5,3.5,u\n2.5,0.5,v\n" * 4))
+    assert twice.read(save(tmp_path, "x,x\n7,8\n")).X.tolist() == [[7, 8]]

@@ -1,5 +1,7 @@
 """Workbooks, ARFF, LIBSVM, JSON and images."""
 
+import json
+import tracemalloc
 import zipfile
 from xml.sax.saxutils import escape
 
@@ -8,7 +10,7 @@ import pytest
 from PIL import Image
 
 from nearwood.errors import InputError
-from nearwood.workflow.reading import ReadOptions, images, read_table
+from nearwood.workflow.reading import ReadOptions, decoding, images, read_batches, read_table
 from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, said, save
 
 _OFFICE = "http://schemas.openxmlformats.org"
@@ -177,3 +179,64 @@ def test_a_broken_or_huge_image_is_named(folder, monkeypatch):
     (folder / "dog" / "bad.png").write_bytes(b"\x89PNG")
     with pytest.raises(InputError, match=r"Cannot read the image .*bad\.png"):
         learn(folder, None)
+
+
+ROWS = [{"size": i / 2, "label": "ab"[i % 2]} for i in range(6)]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"data": ROWS},
+        {"count": 6, "result": {"records": ROWS}, "tags": ["a"]},
+        {"schema": {"fields": [{"name": "size"}]}, "data": ROWS},
+    ],
+)
+def test_rows_wrapped_in_an_object_are_read_as_the_bare_list(document, indent, tmp_path):
+    schema, dataset = learn(save(tmp_path, json.dumps(document, indent=indent)))
+    assert content(dataset) == content(learn(save(tmp_path, json.dumps(ROWS)))[1])
+    assert "Rows: the list" in said(schema)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_lone_object_with_the_columns_is_one_row(indent, tmp_path):
+    schema, _ = learn(save(tmp_path, json.dumps(ROWS)))
+    row = json.dumps({"size": 7, "owners": [{"name": "Ann"}, {"name": "Bo"}]}, indent=indent)
+    assert schema.read(save(tmp_path, row)).X.tolist() == [[7]]
+
+
+def test_two_lists_that_could_be_the_rows_are_named(tmp_path):
+    with pytest.raises(InputError, match="could be the rows: 'train', 'test'"):
+        learn(save(tmp_path, json.dumps({"train": ROWS, "test": ROWS})))
+
+
+def test_only_a_json_document_may_pass_the_limit_on_a_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(decoding, "MAX_LINE_BYTES", 100)
+    assert len(read_table(save(tmp_path, json.dumps({"data": ROWS * 9})))) == 54
+    with pytest.raises(InputError, match="line 3 has more than 100 bytes"):
+        read_table(save(tmp_path, "a,b\n1,2\n3," + "x" * 300))
+
+
+def test_a_libsvm_file_of_nearly_all_zeros_is_refused_before_they_are_filled_in(tmp_path):
+    path = save(tmp_path, "".join(f"{i % 2} {i + 1}:1\n" for i in range(12_000)))
+    tracemalloc.start()
+    with pytest.raises(InputError, match=r"100,000,000 zeros left out.*load_svmlight_file"):
+        read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6  # Filled in, it would take 1,152 MB.
+    assert next(read_batches(path)).cells.shape == (334, 335)
+
+
+def test_libsvm_blocks_with_other_indices_make_one_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 16)
+    table = read_table(save(tmp_path, "1 9:1 10:2\n0 9:3\n1 2:4 10:5\n0 1:6\n"))
+    assert table.names == ["label", *(f"feature {index}" for index in (1, 2, 9, 10))]
+    assert [row[1:] for row in table.cells.rows()] == [
+        (0, 0, 1, 2),
+        (0, 0, 3, 0),
+        (0, 4, 0, 5),
+        (6, 0, 0, 0),
+    ]

@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 
 from nearwood.errors import InputError
-from nearwood.workflow.reading import decoding, joining
+from nearwood.workflow.reading import decoding, joining, read_table
 from tests.reading.samples import NAMES, as_csv, clean_rows, content, kinds, learn, respelled, save
 
 ROWS = [NAMES, *clean_rows()]
@@ -198,6 +198,14 @@ def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
         ("utf-8", "âge", ("modéré", "élevé")),
         ("utf-8", "preço", ("ação", "não")),
         ("utf-8", "size", ("✓", "✗")),
+        ("utf-8", "size", ("no", "✓")),
+        ("utf-8-sig", "size", ("no", "✓")),
+        ("utf-8", "size", ("maybe", "да")),
+        ("utf-8", "size", ("no", "ดี")),
+        ("utf-16-le", "size", ("болен", "здоров")),
+        ("cp1252", "âge", ("modéré", "élevé")),
+        ("cp1252", "size", ("café", "tea")),
+        ("cp1251", "size", ("болен", "здоров")),
         ("utf-8", "charset=cp1251", ("£a", "£b")),
         ("ascii", "size", ("$$$$$$$$", "<=>|~^<=>")),
         ("cp1252", "temp °C", ("a", "b")),
@@ -276,9 +284,26 @@ def test_new_columns_may_be_reordered_and_more(clean, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "labels"), [("cp1251", ("болен", "здоров")), ("cp932", ("不合格", "合格"))]
+    ("encoding", "labels"), [("cp1250", ("łatwy", "żółty")), ("cp932", ("不合格", "合格"))]
 )
 def test_any_other_code_page_can_be_named(encoding, labels, tmp_path):
     rows = [["x", "label"], *[[i * 37 % 101 / 4, labels[i % 2]] for i in range(120)]]
     schema, _ = learn(save(tmp_path, as_csv(rows).encode(encoding)), encoding=encoding)
     assert set(schema.classes) == set(labels)
+
+
+def test_a_letter_that_a_block_cuts_in_two_does_not_spoil_the_guess(tmp_path, monkeypatch):
+    path = save(tmp_path, "x,label\n" + "".join(f"{i / 4},{'✓✗'[i % 2]}\n" for i in range(99)))
+    for size in range(200, 212):
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", size)
+        assert set(read_table(path).cells["label"]) == {"✓", "✗"}
+
+
+@pytest.mark.parametrize("top", ["Values\t", "Details\t\tValues\t"])
+def test_group_names_above_text_without_a_header_are_no_row(top, tmp_path):
+    more = "\tred\tbig" * (top.count("\t") > 1)
+    rows = [f"{['ham', 'spam'][i % 2]}\tcall me at {i} or later{more}\n" for i in range(40)]
+    table = read_table(save(tmp_path, "".join([f"{top}\n", *rows])))
+    assert (table.has_header, table.lines.tolist()) == (False, list(range(2, 42)))
+    assert "Skipped 1 row above the data" in " ".join(guess.text for guess in table.guesses)
+    assert len(read_table(save(tmp_path, "".join([f"ham\t{more}\n", *rows])))) == 41

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nearwood
 from nearwood.cli.main import run
 from nearwood.errors import InputError
+from nearwood.workflow.rules import read_rules
 from nearwood.workflow.rules.phrases import read_question, write_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -197,3 +198,14 @@ def test_a_file_of_rules_keeps_its_letters(encoding, tmp_path, capsys, monkeypat
     monkeypatch.setattr("sys.stdin", io.StringIO("no\n"))
     assert run(["ask", str(path)]) == 0
     assert capsys.readouterr().out == "élevé\n"
+
+
+def test_the_limit_on_a_file_counts_characters_and_never_cuts_it(tmp_path, monkeypatch):
+    text, path = "age < 60?\n    yes: молодой\n    no: пожилой", tmp_path / "age.rules"
+    for module in ("model", "parsing"):
+        monkeypatch.setattr(f"nearwood.workflow.rules.{module}.MAX_CHARACTERS", len(text))
+    path.write_text(text, "utf-8")
+    assert read_rules(path).predict([[70]]) == ["пожилой"]
+    path.write_text(text + "!", "utf-8")
+    with pytest.raises(InputError, match=f"over {len(text)} characters"):
+        read_rules(path)

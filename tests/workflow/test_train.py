@@ -324,3 +324,9 @@ def test_a_model_whose_parts_disagree_is_refused(tmp_path):
         nearwood.save(replace(model, **change), tmp_path / "model.nw")
         with pytest.raises(ModelFileError, match="damaged"):
             nearwood.load(tmp_path / "model.nw")
+
+
+def test_a_number_too_large_to_square_is_named_by_its_column():
+    table = {"size": [1.5, 2.5] * 5, "mass": [1.0, 3e200, *range(8)], "label": ["a", "b"] * 5}
+    with pytest.raises(InputError, match=r"row 2, column 'mass' holds '3e\+?200'.*--missing"):
+        nearwood.train(table, "label")

@@ -16,11 +16,11 @@ from nearwood.workflow.columns import ColumnOptions, Schema, describe, group_cod
 from nearwood.workflow.dataset import Dataset
 from nearwood.workflow.guesses import counted
 from nearwood.workflow.metrics import Metric, find_metric
-from nearwood.workflow.reading import ReadOptions, read_table
+from nearwood.workflow.reading import ReadOptions, Table, read_table
 
 DEFAULT_SECONDS = 60.0
 _FEWEST_ROWS = 4  # Two folds of two.
-_LARGEST_TARGET = 1e150  # Its square must be finite, and that of its inverse above 0.
+_LARGEST = 1e150  # Its square must be finite, and that of its inverse above 0.
 
 
 @dataclass(frozen=True)
@@ -106,11 +106,26 @@ def assign(
     assignment = Assignment(
         table.origin, schema, data, groups, times, options, metric, names, seconds_left
     )
+    if "bayes" in names:
+        _require_squarable(data, table)
     del table
     if not data.has_target.all():
         assignment = assignment[data.has_target]
     _require_learnable(assignment)
     return assignment
+
+
+def _require_squarable(data: Dataset, table: Table) -> None:
+    """Naive Bayes adds up squares; the other families rank or scale a column first."""
+    if data.X.dtype == np.float32 or not data.X.size:
+        return
+    is_huge = ((data.X > _LARGEST) | (data.X < -_LARGEST)) & data.has_target[:, None]
+    if is_huge.any():
+        row, j = np.unravel_index(is_huge.argmax(), is_huge.shape)
+        raise InputError(
+            f"{table.place(row, data.features[j].column)}, but naive Bayes takes numbers up to "
+            f"{_LARGEST:g} in size. Change its units, or read it as missing with --missing."
+        )
 
 
 def _require_learnable(assignment: Assignment) -> None:
@@ -121,9 +136,9 @@ def _require_learnable(assignment: Assignment) -> None:
             f"models needs at least {_FEWEST_ROWS}. Add more."
         )
     place = np.abs(y).argmax()
-    if not 1 / _LARGEST_TARGET <= abs(y[place]) <= _LARGEST_TARGET:
+    if not 1 / _LARGEST <= abs(y[place]) <= _LARGEST:
         raise InputError(
             f"The target's largest value is {y[place]:g}, on line {assignment.data.lines[place]}, "
-            f"but must be from {1 / _LARGEST_TARGET:g} to {_LARGEST_TARGET:g} in size. Change its "
+            f"but must be from {1 / _LARGEST:g} to {_LARGEST:g} in size. Change its "
             "units, or read it as missing with --missing."
         )

@@ -105,12 +105,14 @@ class Census:
         """Whether its numbers are padded with zeros or very long, as no quantity is."""
         if self.cells.dtype.is_numeric():
             return False
-        texts = self.cells if self.is_plain else self.sample["text"]
-        if not texts.str.contains("^(?:0[0-9]{2}|[0-9]{19})").any():
+        texts = (self.cells if self.is_plain else self.sample["text"]).drop_nulls()
+        first = texts[0] if len(texts) else ""
+        if len(first) < 3 or not first.isdigit():  # Spares a wide table a pattern for each column.
             return False
-        lengths = texts.str.len_bytes().drop_nulls()
-        is_even = lengths.n_unique() == 1 or (lengths > 15).all()
-        return bool(is_even and texts.str.contains("^[0-9]+$").all())
+        lengths = texts.str.len_bytes().to_numpy()
+        is_even = lengths.min() == lengths.max() or lengths.min() > 15
+        is_marked = is_even and texts.str.contains("^(?:0[0-9]{2}|[0-9]{19})").any()
+        return bool(is_marked and texts.str.contains("^[0-9]+$").all())
 
     @cached_property
     def words_per_cell(self) -> float:

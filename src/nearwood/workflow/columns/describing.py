@@ -69,6 +69,12 @@ def _find_target(table: Table, target: str | int | None) -> str:
         raise InputError(
             f"Name the column to predict with --target: one of {listed(table.names, 30)}."
         )
+    if namesakes := table.namesakes(str(target)):
+        numbers = [table.names.index(name) + 1 for name in namesakes]
+        raise InputError(
+            f"{table.origin} has {len(numbers)} columns named {quoted(target)}: numbers "
+            f"{listed(numbers)}. Give --target the number of one, and --drop any copy of it."
+        )
     return table.find(target)
 
 

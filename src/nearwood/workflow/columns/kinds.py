@@ -226,7 +226,7 @@ def _why_numbers_are_ids(
     if {"year", "age"} & set(words_of(column.name)) or 1800 <= distinct[0] <= distinct[-1] <= 2100:
         return ""
     # A counter has gaps once rows are removed, and is out of order once they are shuffled.
-    density = len(distinct) / (distinct[-1] - distinct[0] + 1)
+    density = len(distinct) / (float(distinct[-1]) - float(distinct[0]) + 1)
     is_rising, is_first = np.array_equal(filled, distinct), column.position == 0
     is_complete = density == 1 and (is_rising or len(filled) >= 30)
     counts = is_complete and (is_first or distinct[0] in (0, 1))

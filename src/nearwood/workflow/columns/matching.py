@@ -24,6 +24,7 @@ def locate(
     found = {column.name: name for column in every if (name := table.lookup(column.name))}
     lacking = [column.name for column in needed if column.name not in found]
     if table.has_header and not lacking:
+        _require_unambiguous(needed, table, set(found.values()))
         return found
     if not (table.has_header and had_header):
         return _by_position(every, target, table)
@@ -38,6 +39,17 @@ def locate(
         f"{listed(list(map(quoted, lacking)))}.{hint} Add each one, with empty cells where the "
         "value is not known."
     )
+
+
+def _require_unambiguous(needed: list[Column], table: Table, matched: set[str]) -> None:
+    """Refuse a second column of a needed name, unless it agrees or the model knows it too."""
+    for column in needed:
+        first, *others = table.namesakes(column.name) or [column.name]
+        if any(n not in matched and not table.cells[n].equals(table.cells[first]) for n in others):
+            raise InputError(
+                f"{table.origin} has several columns named {quoted(column.name)}, and they differ. "
+                "Remove or rename all but the one that the model should read."
+            )
 
 
 def _by_position(every: list[Column], target: Column, table: Table) -> dict[str, str]:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-
-import polars as pl
+from dataclasses import replace
 
 from nearwood.errors import InputError
 from nearwood.workflow.dataset import Kind
@@ -28,7 +27,8 @@ def read_arff(text: Text, options: ReadOptions) -> Iterator[Table]:
     if not data or not attributes:
         raise InputError(f"{text.origin} needs @attribute lines and then @data to be ARFF.")
     require_size(text.origin, 1, len(attributes))
-    names = distinct_names(name for name, _ in attributes)
+    written = [name for name, _ in attributes]
+    names = distinct_names(written)
     nominal = {j: kind for j, (_, kind) in enumerate(attributes) if kind.startswith("{")}
     declared: dict[str, Kind] = {names[j]: "category" for j in nominal}
     # A sparse row leaves out zeros, and the first value of a nominal attribute.
@@ -42,11 +42,8 @@ def read_arff(text: Text, options: ReadOptions) -> Iterator[Table]:
                     f"{text.origin}, line {grid.lines[wrong.argmax()]} does not have one value for "
                     f"each of the {len(names)} attributes. Write ? for a missing one."
                 )
-            columns = zip(grid.cells, names, strict=False)
-            cells = pl.DataFrame([column.alias(name) for column, name in columns])
-            yield Table(
-                cells, grid.lines, text.origin, options, declared=declared, usual_target=names[-1]
-            )
+            table = Table(grid.named(names), grid.lines, text.origin, options, declared=declared)
+            yield replace(table, usual_target=names[-1], written=written)
 
 
 def _attributes(header: str, origin: str) -> list[tuple[str, str]]:

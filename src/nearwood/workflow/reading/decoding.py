@@ -4,36 +4,45 @@ import codecs
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from nearwood.errors import InputError
 from nearwood.workflow.guesses import Guess, quoted
 from nearwood.workflow.reading.limits import MAX_LINE_BYTES, require_within
 
 BLOCK_BYTES = 1 << 22
-# Unicode, and the Western and Thai code pages. A table has few words to go on, so each further
-# page makes wrong guesses: beside cp949, "élevé" in UTF-8 comes out as Korean.
+# Unicode, and the Western, Cyrillic and Thai code pages. A table has few words to go on, so each
+# further page makes wrong guesses.
 _CANDIDATES = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
-    *("cp1252", "cp874"),
+    *("ascii", "utf-8", "utf-8-sig", "cp1252", "cp1251", "cp874"),
+    *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
+# chardet knows prose: it takes many digits for Thai, and Ctrl-Z or terminal colours for binary.
+_AS_PROSE = bytes.maketrans(b"0123456789\x1a\x1b", b"e" * 12)
 
 
 @dataclass(frozen=True)
 class Text:
-    """An open text file. `head` is a copy of its first block."""
+    """An open text file, in pieces that end with a line unless that is overlong.
+
+    `head` is a copy of the first piece.
+    """
 
     origin: str
     head: bytes
-    blocks: Iterator[bytes]
+    pieces: Iterator[bytes]
     guess: Guess
 
     def numbered_blocks(self) -> Iterator[tuple[int, bytes]]:
-        """Each block, after the number of its first line."""
+        """Each block of whole lines, after the number of its first."""
         line = 1
-        for block in self.blocks:
+        for block in self.pieces:
+            unended = len(block) - 1 - block.rfind(b"\n")
+            where = f"{self.origin}, line {line}"
+            require_within(unended, MAX_LINE_BYTES, where, "bytes", "Shorten it")
             yield line, block
             line += block.count(b"\n")
 
@@ -48,31 +57,27 @@ def open_text(start: bytes, stream: IO[bytes], origin: str, encoding: str | None
             f"--encoding {quoted(encoding)} is unknown. Try utf-8, utf-16, cp1252 or cp874."
         ) from None
     encoding = codecs.lookup(encoding).name
-    blocks = _decode(start, stream, origin, encoding)
-    head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-
-    def all_blocks() -> Iterator[bytes]:
-        yield head
-        yield from blocks
-
-    return Text(origin, head, all_blocks(), Guess("file", f"Encoding: {encoding}", "--encoding"))
+    pieces = _decode(start, stream, origin, encoding)
+    head = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    guess = Guess("file", f"Encoding: {encoding}", "--encoding")
+    return Text(origin, head, chain([head], pieces), guess)
 
 
 def guess_encoding(start: bytes, origin: str) -> str:
-    """The encoding of a file that begins with these bytes."""
-    end = len(start)
-    while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
-        end -= 4  # A sample that stops inside a character would rule out the right encoding.
-    # A cell that says "charset=..." is no declaration.
-    match = charset_normalizer.from_bytes(
-        start[:end], cp_isolation=_CANDIDATES, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    """The encoding of a file that begins with these bytes, which are a block unless it ends."""
+    encoding = chardet.detect(
+        start.translate(_AS_PROSE),
+        max_bytes=BLOCK_BYTES - 1,  # It then allows for a character that is cut in two.
+        include_encodings=_CANDIDATES,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
         raise InputError(
             f"Cannot tell how {origin} is encoded. If it is text, save it as UTF-8, or name its "
-            "encoding: --encoding cp1250 (Central Europe), cp1251 (Cyrillic), cp1258 (Vietnamese)."
+            "encoding: --encoding cp1250 (Central Europe), cp932 (Japanese), cp1258 (Vietnamese)."
         )
-    return "utf-8" if match.encoding == "ascii" else match.encoding
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:
@@ -90,9 +95,8 @@ def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iter
             ) from None
         if not following:  # DOS programs end a file with Ctrl-Z.
             block = block.removesuffix(b"\x1a").removesuffix(b"\n") + b"\n"
-        end = block.rfind(b"\n") + 1
+        end = block.rfind(b"\n") + 1 or (len(block) if len(block) > MAX_LINE_BYTES else 0)
         rest, chunk = block[end:], following
         line += block.count(b"\n")
-        require_within(len(rest), MAX_LINE_BYTES, f"{origin}, line {line}", "bytes", "Shorten it")
         if end:
             yield block[:end]

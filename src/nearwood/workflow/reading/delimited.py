@@ -26,7 +26,8 @@ _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;]*(?=\n)', re.IGNORECASE)
 
 def read_delimited(text: Text, options: ReadOptions) -> Iterator[Table]:
     """The batches of a CSV file or any of its relatives."""
-    head, blocks = next(text.blocks), text.blocks
+    blocks = (block for _, block in text.numbered_blocks())
+    head = next(blocks)
     given = options.separator and _named_separator(options.separator)
     if hint := _EXCEL_HINT.match(head):
         head, given = head[hint.end() :], given or hint[1].decode()

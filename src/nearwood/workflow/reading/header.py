@@ -13,6 +13,7 @@ from nearwood.workflow.reading.options import ReadOptions
 from nearwood.workflow.spellings.words import ANY_MISSING, fold
 
 MOST_ROWS_ABOVE = 50
+_FEWEST_FULL_ROWS = 20  # Beside which a row that is half empty stands out.
 _VALUE = re.compile(
     r"[-+−(]?[$€£¥]? ?[-+]?[.,]?\d[\d.,:/ '+tz-]*(e[-+]?\d+|[%)$€£]| [^\W\d]{1,3})?"
     r"|[-+]?inf(inity)?"
@@ -89,9 +90,18 @@ def _below_titles(rows: Rows, widths: list[int], numeric: set[int]) -> int:
         lone = filled == [0] and usual_fill > 1 and (widths[i] < usual_width or " " in row[0])
         short = len(filled) < usual_fill and filled[-1] < 3
         narrow = short and 2 * widths[i] <= usual_width
-        if not (lone or narrow or (header_follows and (short or row[0].startswith("#")))):
+        is_note = lone or narrow or (header_follows and (short or row[0].startswith("#")))
+        if not (is_note or (not numeric and _names_groups(row, rows[i + 1 :]))):
             return i
     return min(MOST_ROWS_ABOVE, len(rows) - 1)
+
+
+def _names_groups(row: list[str], below: Rows) -> bool:
+    """Whether a few short words, found nowhere below, span columns that have no other gap."""
+    if len(below) < _FEWEST_FULL_ROWS or not row[0] or 2 * _n_filled(row) > _n_filled(below[-1]):
+        return False
+    pairs = zip(row, zip(*below, strict=True), strict=True)
+    return all(len(cell) <= 30 and cell not in column for cell, column in pairs if any(column))
 
 
 def _named_row(rows: Rows, top: int, numeric: set[int], options: ReadOptions) -> int | None:

@@ -1,4 +1,7 @@
-"""JSON Lines, and a JSON array of objects. Nested objects become columns named "outer.inner"."""
+"""JSON Lines, and a JSON document that is or holds a list of objects.
+
+Nested objects become columns named "outer.inner".
+"""
 
 import json
 import re
@@ -10,11 +13,14 @@ import numpy as np
 import polars as pl
 
 from nearwood.errors import InputError
+from nearwood.workflow.guesses import Guess, listed, quoted
 from nearwood.workflow.reading.decoding import Text
+from nearwood.workflow.reading.header import expected_names
 from nearwood.workflow.reading.limits import MAX_UNPACKED_BYTES, require_size, require_within
 from nearwood.workflow.reading.options import ReadOptions
 from nearwood.workflow.reading.table import Table
 from nearwood.workflow.reading.typed import typed_table
+from nearwood.workflow.spellings.words import fold
 
 _REMARK = re.compile(rb"\n(?:```|//|#).*")  # A comment, or the fence round a pasted snippet.
 _FIX = 'Give one object a line, such as {"size": 3, "label": "cat"}.'
@@ -22,22 +28,23 @@ _FIX = 'Give one object a line, such as {"size": 3, "label": "cat"}.'
 
 def read_json(text: Text, options: ReadOptions) -> Iterator[Table]:
     """The batches of a JSON file. A key that an object lacks is an empty cell."""
-    text = replace(text, blocks=(_REMARK.sub(b"\n", b"\n" + block)[1:] for block in text.blocks))
-    is_array = _REMARK.sub(b"", b"\n" + text.head).lstrip().startswith(b"[")
-    for lines, frame in _read_array(text) if is_array else _read_lines(text):
-        table = typed_table(frame, 1, text.origin, options)
-        row_word = "row" if is_array else "line"
-        yield replace(table, lines=np.array(lines, np.int64), row_word=row_word, absent="missing")
-
-
-def _read_lines(text: Text) -> Iterator[tuple[list[int], pl.DataFrame]]:
-    for first, block in text.numbered_blocks():
-        rows = {n: row for n, row in enumerate(block.split(b"\n"), first) if row.strip()}
+    first, _, others = _without_remarks(text.head).strip().partition(b"\n")
+    if not (first.startswith(b"{") and first.rstrip(b", \t").endswith(b"}") and others):
+        yield _read_document(text, options)
+        return
+    for line, block in text.numbered_blocks():
+        written = enumerate(_without_remarks(block).split(b"\n"), line)
+        rows = {number: row for number, row in written if row.strip()}
         frame = _read_flat(list(rows.values()), text.origin)
         if frame is None:
-            objects = {n: _parse(row, text.origin, n) for n, row in rows.items()}
+            objects = {number: _parse(row, text.origin, number) for number, row in rows.items()}
             frame = _frame_of(objects, text.origin, "line")
-        yield list(rows), frame
+        table = typed_table(frame, 1, text.origin, options)
+        yield replace(table, lines=np.array([*rows], np.int64), row_word="line", absent="missing")
+
+
+def _without_remarks(block: bytes | bytearray) -> bytes:
+    return _REMARK.sub(b"\n", b"\n" + block)[1:]
 
 
 def _read_flat(rows: list[bytes], origin: str) -> pl.DataFrame | None:
@@ -54,18 +61,47 @@ def _read_flat(rows: list[bytes], origin: str) -> pl.DataFrame | None:
     return frame if len(frame) == len(rows) else None
 
 
-def _read_array(text: Text) -> Iterator[tuple[list[int], pl.DataFrame]]:
+def _read_document(text: Text, options: ReadOptions) -> Table:
     data = bytearray()
-    for block in text.blocks:
-        data += block
+    for piece in text.pieces:
+        data += piece
         require_within(len(data), MAX_UNPACKED_BYTES, text.origin, "bytes", "Use JSON Lines")
-    objects = dict(enumerate(_parse(data, text.origin, 1), 1))
-    yield list(objects), _frame_of(objects, text.origin, "row")
+    rows = _parse(_without_remarks(data), text.origin, 1)
+    guesses: tuple[Guess, ...] = ()
+    if isinstance(rows, dict) and (key := _key_of_rows(rows, text.origin, options)) is not None:
+        rows, guesses = _flatten(rows)[key], (Guess("file", f"Rows: the list {quoted(key)}"),)
+    objects = dict(enumerate(rows if isinstance(rows, list) else [rows], 1))
+    table = typed_table(_frame_of(objects, text.origin, "row"), 1, text.origin, options)
+    return replace(table, guesses=guesses, absent="missing")
 
 
-def _parse(data: bytes | bytearray, origin: str, line: int) -> Any:
+def _key_of_rows(wrapper: dict[str, Any], origin: str, options: ReadOptions) -> str | None:
+    """Where an object such as {"data": [...]} holds the rows; None if it is a row itself."""
+    expected, flat = expected_names(options), _flatten(wrapper)
+
+    def n_expected(row: dict[str, Any]) -> int:
+        return len(expected.intersection(map(fold, _flatten(row))))
+
+    merits = {
+        key: n_expected(value[0])
+        for key, value in flat.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    most = max(merits.values(), default=0)
+    best = [key for key, merit in merits.items() if merit == most]
+    if not best or n_expected(wrapper) > most:
+        return None
+    if len(best) > 1:
+        raise InputError(
+            f"{origin} holds several lists that could be the rows: "
+            f"{listed(list(map(quoted, best)))}. Save the one that you want as a file of its own."
+        )
+    return best[0]
+
+
+def _parse(data: bytes, origin: str, line: int) -> Any:
     try:
-        return json.loads(data.decode().strip().removesuffix(","), strict=False)
+        return json.loads(data.decode().rstrip().removesuffix(","), strict=False)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         cause = getattr(error, "msg", "it is too deep or too long")
@@ -90,13 +126,14 @@ def _flatten(item: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict):
             pending += [(f"{name}.{key}", inner) for key, inner in value.items()][::-1]
         else:
-            flat[name] = " ".join(map(str, value)) if isinstance(value, list) else value
+            flat[name] = value
     return flat
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:
     def whole(text: object) -> str:  # JSON can spell half of a surrogate pair; UTF-8 cannot.
-        return str(text).encode(errors="replace").decode()
+        spelled = " ".join(map(str, text)) if isinstance(text, list) else str(text)
+        return spelled.encode(errors="replace").decode()
 
     cells = pl.Series(whole(name), [None if v is None else whole(v) for v in values], pl.String)
     types = set(map(type, values)) - {type(None)}

@@ -101,6 +101,7 @@ def _lay_out(grid: Grid, table: Table) -> tuple[Table, list[str], Grid]:
         cells=pl.DataFrame(schema=dict.fromkeys(names, pl.String)),
         guesses=(*table.guesses, finding, *notes),
         has_header=bool(header),
+        written=header,
         decimal=_decimal_mark(sample[start.data :]),
     )
     return model, header, grid[np.arange(len(grid)) >= start.data]
@@ -128,7 +129,7 @@ def _fill(model: Table, grid: Grid, header: list[str], *, is_last: bool) -> Tabl
             model, grid, np.flatnonzero(repeats).tolist(), "repeating the header", ""
         )
         grid = grid[~repeats]
-    extra = pl.DataFrame(grid.cells.get_columns()[width:])
+    extra = pl.DataFrame([grid.cells.to_series(j) for j in range(width, grid.cells.width)])
     if extra.width and not (fits := rows_equal(extra, ())).all():
         raise InputError(
             f"{model.origin}, {model.row_word} {grid.lines[fits.argmin()]} has more than the "
@@ -139,9 +140,7 @@ def _fill(model: Table, grid: Grid, header: list[str], *, is_last: bool) -> Tabl
     if len(short := grid.lines[grid.widths < n_named]):
         text = f"{counted(len(short), 'row')} with too few cells (line {listed(short.tolist(), 5)})"
         guesses.append(Guess("rows", f"{text}: the rest were taken as empty", is_warning=True))
-    columns = zip(grid.cells.get_columns(), model.names, strict=False)
-    cells = pl.DataFrame([column.alias(name) for column, name in columns])
-    return replace(model, cells=cells, lines=grid.lines, guesses=tuple(guesses))
+    return replace(model, cells=grid.named(model.names), lines=grid.lines, guesses=tuple(guesses))
 
 
 def _footer(grid: Grid) -> list[int]:

@@ -5,6 +5,7 @@ from nearwood.errors import InputError
 MAX_FILE_BYTES = 4 * 10**9  # Of a file that is held whole; `predict` streams any length.
 MAX_UNPACKED_BYTES = 10**9  # Of a workbook, a JSON array, or Parquet that is piped or gzipped.
 MAX_CELLS = 500_000_000
+MAX_UNWRITTEN_CELLS = 100_000_000  # The zeros that a LIBSVM file to train on leaves out.
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 1_000_000
 MAX_LINE_BYTES = 16_000_000

@@ -23,7 +23,7 @@ from nearwood.workflow.reading.arff import read_arff
 from nearwood.workflow.reading.delimited import read_delimited
 from nearwood.workflow.reading.joining import join
 from nearwood.workflow.reading.json_lines import read_json
-from nearwood.workflow.reading.libsvm import read_libsvm
+from nearwood.workflow.reading.libsvm import read_libsvm, read_whole_libsvm
 from nearwood.workflow.reading.options import FORMATS, ReadOptions
 from nearwood.workflow.reading.table import Table
 from nearwood.workflow.reading.typed import read_frame, read_parquet
@@ -135,19 +135,19 @@ def _read_stream(
         yield from read_workbook(_read_rest(start, stream, origin), origin, options)
     else:
         text = decoding.open_text(start, stream, origin, options.encoding)
-        yield from _read_text(replace(text, blocks=_metered(text)) if whole else text, options)
+        text = replace(text, pieces=_metered(text)) if whole else text
+        yield from _read_text(text, options, whole)
 
 
-def _read_text(text: decoding.Text, options: ReadOptions) -> Iterator[Table]:
+def _read_text(text: decoding.Text, options: ReadOptions, whole: bool) -> Iterator[Table]:
     form = options.format or ("" if options.separator else _format_of(text.head, _TEXT_STARTS))
     form = form or "csv"
     _require_applicable(options, form)
-    guesses = (
-        [text.guess]
-        if form == "csv"
-        else [text.guess, Guess("file", f"Format: {form}", "--format")]
-    )
-    for table in _TEXT_READERS[form](text, options):
+    guesses = [text.guess]
+    if form != "csv":
+        guesses.append(Guess("file", f"Format: {form}", "--format"))
+    read = read_whole_libsvm if whole and form == "libsvm" else _TEXT_READERS[form]
+    for table in read(text, options):
         yield replace(table, guesses=(*guesses, *table.guesses))
         guesses = []
 
@@ -174,12 +174,12 @@ def _require_small_file(size: int, origin: str) -> None:
 
 
 def _metered(text: decoding.Text) -> Iterator[bytes]:
-    """The blocks of a text whose size was not known: it came through a pipe or was packed."""
+    """The pieces of a text whose size was not known: it came through a pipe or was packed."""
     size = 0
-    for block in text.blocks:
-        size += len(block)
+    for piece in text.pieces:
+        size += len(piece)
         _require_small_file(size, text.origin)
-        yield block
+        yield piece
 
 
 def _read_rest(start: bytes, stream: IO[bytes], origin: str) -> bytes:
@@ -192,12 +192,12 @@ def _read_rest(start: bytes, stream: IO[bytes], origin: str) -> bytes:
 
 
 def _require_short_cells(table: Table) -> None:
-    lengths = table.cells.select(pl.col(pl.String).str.len_bytes().max())
-    for name, length in zip(lengths.columns, lengths.row(0) if lengths.width else (), strict=True):
-        if (length or 0) > limits.MAX_CELL_BYTES:
-            line = table.lines[table.cells[name].str.len_bytes().arg_max()]
-            cell = f"{table.origin}, {table.row_word} {line}, column {quoted(name)}"
-            limits.require_within(length, limits.MAX_CELL_BYTES, cell, "bytes", "Shorten it")
+    for cells in table.cells.get_columns():
+        if cells.estimated_size() > limits.MAX_CELL_BYTES and cells.dtype == pl.String:
+            lengths = cells.str.len_bytes().fill_null(0).to_numpy()
+            line = table.lines[lengths.argmax()]
+            cell = f"{table.origin}, {table.row_word} {line}, column {quoted(cells.name)}"
+            limits.require_within(lengths.max(), limits.MAX_CELL_BYTES, cell, "bytes", "Shorten it")
 
 
 class _Resumed(io.RawIOBase):

@@ -37,6 +37,13 @@ class Grid:
             return self
         return Grid(self.cells.filter(rows), self.lines[rows], self.widths[rows])
 
+    def named(self, names: list[str]) -> pl.DataFrame:
+        """The first columns, under these names."""
+        fits = self.cells.width == len(names)
+        cells = self.cells.clone() if fits else pl.DataFrame(self.cells.get_columns()[: len(names)])
+        cells.columns = names[: cells.width]
+        return cells
+
 
 class Row(NamedTuple):
     """A row's cells, how many lines it took, and the position in the text that follows it."""

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -35,6 +35,7 @@ class Table:
     decimal : the decimal mark that the file as a whole points to.
     declared : the kinds that the source itself gives to columns.
     usual_target : the target, in formats that have one by convention.
+    written : the names as the source has them, if some may be absent or repeated.
     absent : what a column that the file never mentions means.
     """
 
@@ -49,6 +50,7 @@ class Table:
     decimal: DecimalMark | None = "."
     declared: dict[str, Kind] = field(default_factory=dict)
     usual_target: str | None = None
+    written: Sequence[str] = ()
     absent: Literal["fault", "missing", "zero"] = "fault"
 
     @cached_property
@@ -75,6 +77,14 @@ class Table:
     def lookup(self, name: str) -> str | None:
         """The column of this name: exactly, or else but for case, spacing and underscores."""
         return self._by_name.get(name) or self._by_name.get(_loosely(name))
+
+    def namesakes(self, name: str) -> list[str]:
+        """Every column that `lookup` could mean by this name, if there are several."""
+        if _loosely(name) not in self._repeated:
+            return []
+        alike = self._repeated[_loosely(name)]
+        found = [own for own, written in alike.items() if written == name] or list(alike)
+        return found if len(found) > 1 else []
 
     def find(self, wanted: str | int) -> str:
         """The column with this name, or this number from 1."""
@@ -104,6 +114,14 @@ class Table:
     @cached_property
     def _by_name(self) -> dict[str, str]:
         return {_loosely(name): name for name in self.names[::-1]} | {n: n for n in self.names}
+
+    @cached_property
+    def _repeated(self) -> dict[str, dict[str, str]]:
+        """For each name that is written more than once, each such column and its spelling."""
+        columns: dict[str, dict[str, str]] = {}
+        for own, written in zip(distinct_names(self.written), self.written, strict=True):
+            columns.setdefault(_loosely(written), {})[own] = " ".join(written.split())
+        return {name: alike for name, alike in columns.items() if name and len(alike) > 1}
 
 
 def _loosely(name: str) -> str:

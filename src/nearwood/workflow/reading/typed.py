@@ -1,6 +1,7 @@
 """Sources whose columns have types of their own: data frames, arrays and Parquet files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,11 @@ _BATCH_CELLS = 2_000_000
 
 def read_frame(source: Any, options: ReadOptions) -> Table:
     """A pandas or polars frame, a dict of columns, a list of dicts, or rows without names."""
-    origin, has_header = "The data frame", True
+    origin, has_header, written = "The data frame", True, []
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
-        names = distinct_names(map(str, source.columns))
+        names = distinct_names(written := list(map(str, source.columns)))
         source = [_from_pandas(source.iloc[:, j]).alias(name) for j, name in enumerate(names)]
     elif isinstance(source, list | np.ndarray):
         has_header = not len(source) or isinstance(source[0], dict)
@@ -36,7 +37,8 @@ def read_frame(source: Any, options: ReadOptions) -> Table:
             f"Cannot read a {type(source).__name__} as a table. Pass a path, or a pandas or polars "
             "data frame."
         ) from None
-    return typed_table(frame, 1, origin, options, has_header=has_header)
+    table = typed_table(frame, 1, origin, options, has_header=has_header)
+    return replace(table, written=written or table.written)
 
 
 def read_parquet(
@@ -62,7 +64,8 @@ def typed_table(
     """A frame, whose first row is numbered `line`, with only text, numbers and booleans."""
     columns = [part for column in frame for part in _plain_columns(column)]
     require_size(origin, len(frame), len(columns))
-    names = distinct_names(column.name if has_header else "" for column in columns)
+    written = [column.name if has_header else "" for column in columns]
+    names = distinct_names(written)
     columns = [column.alias(name) for column, name in zip(columns, names, strict=True)]
     declared: dict[str, Kind] = {c.name: "category" for c in columns if c.dtype == pl.Categorical}
     lines = np.arange(line, line + len(frame))
@@ -75,6 +78,7 @@ def typed_table(
         has_header=has_header,
         is_typed=True,
         declared=declared,
+        written=written,
     )
 
 

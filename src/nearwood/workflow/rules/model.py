@@ -48,10 +48,11 @@ def from_rules(text: str) -> "Rules":
 
 def read_rules(path: Path) -> "Rules":
     """The model in a file of rules."""
-    with path.open("rb") as file:
-        content = file.read(MAX_CHARACTERS + 1)
+    with path.open("rb") as raw:
+        start = raw.read(BLOCK_BYTES)
     try:
-        text = content.decode(guess_encoding(content[:BLOCK_BYTES], str(path)))
+        with path.open(encoding=guess_encoding(start, str(path))) as file:
+            text = file.read(MAX_CHARACTERS + 1)  # One more, so that `parse` refuses it.
     except (InputError, UnicodeError):  # Its advice, --encoding, is for tables only.
         raise InputError(f"{path} is not text. Save the rules as plain text, in UTF-8.") from None
     return _checked(Rules(text, str(path)))
