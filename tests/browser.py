@@ -42,7 +42,7 @@ def open_page(browser):
 
     def open_at(url, **options):
         def check_request(request):
-            if not request.url.startswith((url, "data:")):
+            if not request.url.startswith((url.partition("#")[0], "data:")):
                 faults.append(f"fetched {request.url}")
 
         options.setdefault("viewport", {"width": 1366, "height": 768})

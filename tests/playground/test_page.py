@@ -68,7 +68,7 @@ class Playground:
 @pytest.fixture
 def play(serve, open_page):
     def start(preset=None, own_file=None, **options):
-        playground = Playground(open_page(serve(own_file).url, **options))
+        playground = Playground(open_page(serve(own_file).link, **options))
         if preset:
             playground.choose(preset)
         return playground

@@ -13,7 +13,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from nearwood.cli.main import run
+from nearwood.datasets import IRIS_PATH
 from nearwood.views.playground.models import MODELS
+from nearwood.views.playground.own_file import OwnFile
 from nearwood.views.playground.scene import MAX_POINTS
 from nearwood.views.playground.server import MAX_REQUEST_BYTES
 
@@ -137,3 +139,16 @@ def test_the_command_prints_its_address_and_stops_on_ctrl_c():
             assert (process.wait(120), process.stderr.read()) == (0, "")
         finally:
             process.kill()
+
+
+def test_a_file_is_given_only_to_the_holder_of_the_printed_link(serve):
+    server = serve(OwnFile(IRIS_PATH))
+    url, _, key = server.link.partition("#")
+
+    def file_in(**headers):
+        return json.loads(send(url, "POST", "/api/setup", b"{}", **headers)[1])["file"]
+
+    assert file_in(Playground_Key=key) is not None
+    assert file_in() is file_in(Playground_Key="é" + key) is None
+    assert send(url, "POST", "/api/points", b'{"name": "file"}')[0] == 400
+    assert key.encode() not in send(url, "GET", "/", Host="elsewhere.test")[1]

@@ -35,7 +35,7 @@ def command(file: Path | None, port: int, no_browser: bool) -> None:
         cause = "is in use" if fault.errno == errno.EADDRINUSE else f"is closed ({fault.strerror})"
         raise InputError(f"Port {port} {cause}. Choose another, or leave out --port.") from None
     with server, suppress(KeyboardInterrupt):
-        click.echo(f"The playground is at {server.url}\nPress Ctrl-C to stop it.")
+        click.echo(f"The playground is at {server.link}\nPress Ctrl-C to stop it.")
         if not no_browser:  # Opening some browsers returns only when they close.
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
         server.serve_forever()

@@ -30,7 +30,7 @@ class Api:
     """Holds the user's file, if there is one. All else comes with each request."""
 
     def __init__(self, own_file: "OwnFile | None" = None) -> None:
-        self._own_file = own_file
+        self.own_file = own_file
         self.questions: dict[str, Question] = {
             "setup": self._setup,
             "points": self._points,
@@ -64,12 +64,12 @@ class Api:
                 {"name": name, "title": preset.title, "task": preset.task}
                 for name, preset in PRESETS.items()
             ],
-            "file": self._own_file and self._own_file.summary(),
+            "file": self.own_file and self.own_file.summary(),
         }
 
     def _points(self, request: Request) -> Answer:
-        if self._own_file and request.get("name") == "file":
-            scene, lesson = self._own_file.scene(request)
+        if self.own_file and request.get("name") == "file":
+            scene, lesson = self.own_file.scene(request)
         else:
             preset = PRESETS[read_choice(request, "name", tuple(PRESETS))]
             scene, lesson = preset.scene(), preset.lesson

@@ -2,11 +2,13 @@
 
 It listens on loopback only. That alone would not keep out a web page open in the same browser,
 so it also refuses a foreign Host (a name rebound to 127.0.0.1) and a foreign Origin, and takes
-only JSON, which no other site can send without asking first.
+only JSON, which no other site can send without asking first. Other users of the machine
+can reach loopback too, so the user's file is given only with a key, which is in the printed link.
 """
 
 import json
 import re
+import secrets
 import socketserver
 import sys
 from http import HTTPStatus
@@ -48,8 +50,14 @@ class Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, api: Api, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.api = api
+        self._api = api
         self.url = f"http://127.0.0.1:{self.server_address[1]}/"
+        self._key = secrets.token_urlsafe(16)
+        self.link = f"{self.url}#{self._key}" if api.own_file else self.url
+
+    def api_for(self, key: str) -> Api:
+        """Without the key, the playground is as if it had no file."""
+        return self._api if secrets.compare_digest(key.encode(), self._key.encode()) else Api()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # A closed tab is no fault.
@@ -82,7 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             self._require_local()
-            question = self.server.api.questions.get(self.path.removeprefix("/api/"))
+            api = self.server.api_for(self.headers.get("Playground-Key", ""))
+            question = api.questions.get(self.path.removeprefix("/api/"))
             if question is None:
                 raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such question.")
             answer = json.dumps(question(self._read_json()), allow_nan=False)

@@ -12,7 +12,7 @@ export async function ask(name, request = {}) {
   try {
     const response = await fetch(`api/${name}`, {
       method: "POST",
-      headers: { "Content-Type": "application/json" },
+      headers: { "Content-Type": "application/json", "Playground-Key": location.hash.slice(1) },
       body: JSON.stringify(request),
     });
     const answer = await response.json();
