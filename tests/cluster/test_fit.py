@@ -11,6 +11,7 @@ import nearwood
 from nearwood import cluster
 from nearwood.cluster import forests
 from nearwood.cluster.sampling import apportion
+from nearwood.cluster.tasks import compute, task
 from nearwood.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -219,3 +220,17 @@ def test_a_table_that_changes_under_a_search_is_refused(tmp_path):
     pd.DataFrame({"a": np.arange(8.0)}).to_parquet(tmp_path / "1.parquet")
     with pytest.raises(InputError, match=r"1\.parquet"):
         search.kneighbors(pd.DataFrame({"a": [1.0]}))
+
+
+def test_a_worker_logs_its_own_failures_but_not_bad_input(client):
+    def fail(kind):
+        raise kind("Mend it.")
+
+    def n_failures_logged():
+        logs = client.get_worker_logs().values()
+        return sum("Mend it." in message for log in logs for _, message in log)
+
+    for kind, n_logged in [(InputError, 0), (ZeroDivisionError, 1)]:
+        with pytest.raises(kind, match="Mend it"):
+            compute(client, [task(fail, kind=kind)])
+        assert n_failures_logged() == n_logged

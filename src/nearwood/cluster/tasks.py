@@ -3,6 +3,8 @@
 No data is scattered: Dask cannot recompute that. A value that many tasks need is itself a task.
 """
 
+import logging
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -16,10 +18,12 @@ from distributed import Client, Future, KilledWorker, Reschedule, get_worker
 from distributed.comm import CommClosedError
 
 from nearwood.cluster.connection import ClusterError
+from nearwood.errors import InputError
 from nearwood.runtime.threads import check_interrupt, single_threaded_blas, stopping_when
 
 _FAN_IN = 4
 _POLL_SECONDS = 0.1
+_REFUSAL = re.compile(r"^Exception: .(?:Input|Parameter)Error\(", re.MULTILINE)
 
 
 def task(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Delayed:
@@ -93,4 +97,13 @@ def _run(call: Callable[..., Any], *inputs: Any) -> Any:
         return Reschedule() if own and own.state == "cancelled" else None
 
     with stopping_when(reason), single_threaded_blas():
-        return call(*inputs)
+        try:
+            return call(*inputs)
+        except InputError:
+            logging.getLogger("distributed.worker").addFilter(_is_no_refusal)
+            raise
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """Bad input is raised where the user is, so the worker need not log it as its own failure."""
+    return not _REFUSAL.search(record.getMessage())
