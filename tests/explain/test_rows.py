@@ -227,3 +227,10 @@ def test_what_cannot_be_explained_is_refused_with_the_cause():
             nearwood.explain(model, data, row=row)
     with pytest.raises(ValueError, match="not fitted"):
         nearwood.explain(nearwood.GaussianNB(), X, row=0)
+
+
+def test_the_verdict_marks_thousands_as_the_table_does():
+    tree = nearwood.DecisionTreeRegressor().fit([[0], [1]], [3425.0, 9000.0])
+    verdict, *table = repr(nearwood.explain(tree, [[0]], row=0)).split("\n")
+    assert verdict.endswith(" is 3,425.")
+    assert table[-1].split() == ["result", "3,425"]

@@ -58,7 +58,7 @@ def test_other_columns_are_held_at_their_median(texts):
     X = np.random.default_rng(0).uniform(size=(101, 3))
     model = nearwood.LinearSVR().fit(X, X @ [1, 2, 50])
     ax = plot.regions(model, X, X @ [1, 2, 50], columns=[1, 0], query=(0.2, 0.9))
-    assert f"{model.predict([[0.9, 0.2, np.median(X[:, 2])]])[0]:.4g}" in texts(ax)
+    assert f"{model.predict([[0.9, 0.2, np.median(X[:, 2])]])[0]:,.4g}" in texts(ax)
     assert "A slice: 1 other column held at a typical value" in texts(ax)
 
 
@@ -139,3 +139,20 @@ def test_the_error_curves_are_leave_one_out_and_training_error(clouds):
 def test_misuse_gets_its_remedy(iris, draw, message):
     with pytest.raises(InputError, match=message):
         draw(*iris)
+
+
+def test_one_column_is_drawn_against_the_target_with_the_answers_as_a_line(texts):
+    X = np.random.default_rng(0).uniform(0, 9, (60, 1))
+    model = Regressor().fit(X, 1000 * X[:, 0])
+    ax = plot.regions(model, X, 1000 * X[:, 0], query=4, names=["age"])
+    places, answers = ax.lines[0].get_data()
+    np.testing.assert_allclose(answers, model.predict(places[:, None]))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("age", "target")
+    assert f"{model.predict([[4]])[0]:,.0f}" in texts(ax)
+
+
+def test_one_column_of_a_classifier_steps_between_its_classes(iris):
+    X, y = iris
+    ax = plot.regions(nearwood.GaussianNB().fit(X[:, :1], y), X[:, :1], y)
+    assert [label.get_text() for label in ax.get_yticklabels()] == sorted(set(y))
+    assert set(ax.lines[0].get_ydata()) == {0, 1, 2}

@@ -8,7 +8,7 @@ from typing import Any
 
 from nearwood.views.plain import printable
 from nearwood.workflow.explain.importance import Importances
-from nearwood.workflow.explain.naming import number_text
+from nearwood.workflow.explain.naming import amount_text, number_text
 from nearwood.workflow.explain.reasons import Explanation, Part, Sum
 from nearwood.workflow.guesses import counted, listed, quoted
 from nearwood.workflow.remarks import written
@@ -108,7 +108,7 @@ def _verdict(why: Explanation) -> Iterator[str]:
         f"{where}: the {why.model} model says {listed([why.target])} is {_answer(why.prediction)}"
     )
     if why.interval:
-        said += f" (90% interval {' to '.join(map(number_text, why.interval))})"
+        said += f" (90% interval {' to '.join(map(amount_text, why.interval))})"
     yield f"{said}." if why.actual is None else f"{said}. In fact it is {listed([why.actual])}."
     if len(why.cells) == 1:  # A text or an image, which no table shows.
         ((name, cell),) = why.cells.items()
@@ -236,12 +236,12 @@ def _bars(parts: Sequence[Part]) -> Callable[[float], str]:
 
 
 def _answer(answer: str | float) -> str:
-    return quoted(answer) if isinstance(answer, str) else number_text(answer)
+    return quoted(answer) if isinstance(answer, str) else amount_text(answer)
 
 
 def _fact(key: str, value: Any) -> str:
     if key == "answer":
-        return value if isinstance(value, str) else number_text(value, 5)
+        return value if isinstance(value, str) else amount_text(value, 5)
     return f"{value:.1%}" if key == "share" else number_text(value, 3)
 
 

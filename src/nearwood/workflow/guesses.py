@@ -1,5 +1,8 @@
 """What was guessed about a file, as data, so that each view can tell the user."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -36,3 +39,8 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     shown = [str(name) for name in names[:most]]
     shown = [name if name.isprintable() and len(name) <= 60 else quoted(name) for name in shown]
     return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def for_the_shell(*words: str) -> str:
+    """Words as they must be typed in this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

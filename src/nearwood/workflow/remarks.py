@@ -1,7 +1,6 @@
 """What a reader of the scores should be told, in sentences that every view shares."""
 
 import math
-import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from nearwood.workflow.estimate import CONFIDENCE
 from nearwood.workflow.families import family_named
 from nearwood.workflow.findings import Findings
-from nearwood.workflow.guesses import counted, listed, quoted
+from nearwood.workflow.guesses import counted, for_the_shell, listed, quoted
 
 _MOST_RARE_CLASSES = 5
 _POOR_RECALL = 0.6
@@ -121,7 +120,7 @@ def _leaks(findings: Findings) -> Iterator[str]:
         rescored = f"Without {them}, {findings.comparison.metric.label} is {score}{caveat}. "
     else:
         rescored = ""
-    flags = " ".join(f"--drop {shlex.quote(column)}" for column in suspicion.columns)
+    flags = " ".join(f"--drop {for_the_shell(column)}" for column in suspicion.columns)
     yield (
         f"Suspected leak: {'; '.join(causes)}. {rescored}If new rows will not have {them} "
         f"before the answer is known, pass {flags}"
@@ -148,7 +147,7 @@ def _time_order(findings: Findings) -> Iterator[str]:
                 yield (
                     f"The rows are in the order of {listed([feature.column])}, and shuffled folds "
                     "flatter a forecast. To score on later rows only, pass --time-order "
-                    f"{shlex.quote(feature.column)}"
+                    f"{for_the_shell(feature.column)}"
                 )
                 return
 

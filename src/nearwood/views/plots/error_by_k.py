@@ -14,7 +14,7 @@ from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import label_numbers, label_shares
 from nearwood.views.plots.sample import Sample, read_sample
 from nearwood.views.plots.voters import Voters
-from nearwood.workflow.explain.naming import number_text
+from nearwood.workflow.explain.naming import amount_text
 
 _MOST_ROWS, _LARGEST_K = 20_000, 500
 
@@ -41,7 +41,7 @@ def error_by_k(
     voters, ks = Voters(sample, scale), range(1, min(max_k, len(sample.data) - 1) + 1)
     known, new = (_errors(sample, voters.vote(rows, ks)) for rows in (sample, None))
     best = int(new.argmin())
-    lowest = f"{new[best]:.1%}" if sample.classes else number_text(new[best])
+    lowest = f"{new[best]:.1%}" if sample.classes else amount_text(new[best])
 
     ax = ax or new_axes(7.6, 4.2)
     lines = [

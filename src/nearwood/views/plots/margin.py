@@ -20,8 +20,9 @@ from nearwood.views import palette
 from nearwood.views.plots.canvas import GREY, Entry, add_legend, finish, new_axes, tint
 from nearwood.views.plots.lettering import short
 from nearwood.views.plots.plane import MOST_POINTS, class_entry
-from nearwood.views.plots.regions import Chart, Predict
+from nearwood.views.plots.regions import Chart
 from nearwood.views.plots.sample import Sample
+from nearwood.views.plots.slices import Predict
 from nearwood.views.plots.subject import Fitted, Subject, subject_of
 from nearwood.workflow.guesses import counted, listed, quoted
 
@@ -75,7 +76,7 @@ def margin(
 
     ax = ax or new_axes(7.8, 4.8 if is_plane else 3.8)
     if is_plane:
-        notes = _draw_plane(ax, Chart.of(sample, None, None), score, sides, is_support)
+        notes = _draw_plane(ax, Chart.of(sample), score, sides, is_support)
     else:
         notes = _draw_edge_on(ax, sample, scores, sides, is_support)
     add_legend(ax, [*(class_entry(sample, code) for code in sides), *_key()], sample.target)

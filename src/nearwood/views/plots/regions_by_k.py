@@ -47,7 +47,7 @@ def regions_by_k(
     ks = [k for k in (1, 5, 25) if k <= len(sample.data)] if ks is None else list(ks)
     _require_sound(ks, len(sample.data), axes)
     voters = Voters(sample, scale)
-    chart = Chart.of(sample, None, query, min(300, int(np.sqrt(_NEIGHBOURS_AT_ONCE / max(ks)))))
+    chart = Chart.of(sample, query, min(300, int(np.sqrt(_NEIGHBOURS_AT_ONCE / max(ks)))))
     surveys = chart.survey(lambda rows: voters.vote(rows, ks))
     answers = chart.answer_query(lambda rows: voters.vote(rows, ks))
     if axes is None:

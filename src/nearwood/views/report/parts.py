@@ -1,6 +1,5 @@
 """What each part of the report says: the names that `page.html` reads."""
 
-import shlex
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from nearwood.views.report.tree import draw_tree
 from nearwood.workflow import remarks
 from nearwood.workflow.explain.highlights import curves, small_tree
 from nearwood.workflow.findings import Findings
-from nearwood.workflow.guesses import counted, quoted
+from nearwood.workflow.guesses import counted, for_the_shell, quoted
 from nearwood.workflow.train import Run
 
 _MOST_BARS, _MOST_LINES = 15, 5
@@ -43,7 +42,7 @@ def gather(run: Run, recipe: Recipe) -> dict[str, Any]:
         "tree": _tree(run),
         "mistakes": tables.mistake_table(findings, recipe.file),
         "recipe": recipe,
-        "arguments": shlex.join([str(recipe.model), recipe.file]),
+        "arguments": for_the_shell(str(recipe.model), recipe.file),
         "version": __version__,
         "counted": counted,
     }

@@ -1,12 +1,12 @@
 """The command, and the Python, that give the same model again."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearwood.workflow.assignment import TrainOptions
 from nearwood.workflow.columns import ColumnOptions
+from nearwood.workflow.guesses import for_the_shell
 from nearwood.workflow.reading import ReadOptions
 
 
@@ -21,10 +21,10 @@ class Recipe(NamedTuple):
     model: Path
 
     def command(self) -> str:
-        """As a line for a POSIX shell."""
+        """As a line for a shell."""
         flags = [word for pair in self._choices().items() for word in _flags(*pair)]
         words = ["nearwood", "train", self.file, *flags, *_flags("out", self.model)]
-        return shlex.join(words)
+        return for_the_shell(*words)
 
     def python(self) -> str:
         """As a script."""

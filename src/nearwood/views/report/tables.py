@@ -12,7 +12,7 @@ from nearwood.views.report.svg import shortened
 from nearwood.workflow.columns.column import Column
 from nearwood.workflow.dataset import Dataset
 from nearwood.workflow.explain.highlights import Mistake, worst_mistakes
-from nearwood.workflow.explain.naming import cell_text, number_text
+from nearwood.workflow.explain.naming import amount_text, cell_text
 from nearwood.workflow.features import Features
 from nearwood.workflow.findings import Findings
 from nearwood.workflow.guesses import counted, listed
@@ -113,7 +113,7 @@ def _figures(mistake: Mistake, classes: tuple[str, ...]) -> list[str]:
     actual = np.asarray(mistake.row.y)[0]
     if classes:
         return [classes[actual], classes[mistake.said], f"{mistake.size:.1%}"]
-    return [number_text(actual, 6), number_text(mistake.said), number_text(mistake.size)]
+    return [amount_text(actual, 6), amount_text(mistake.said), amount_text(mistake.size)]
 
 
 def _cell(row: Dataset, column: Column) -> str:

@@ -29,6 +29,15 @@ def number_text(value: float, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
+def amount_text(value: float, digits: int = 4) -> str:
+    """As `number_text`, for a prediction or an error: thousands are marked from the first.
+
+    >>> amount_text(3425.2), amount_text(999.97), amount_text(12.5)
+    ('3,425', '1,000', '12.5')
+    """
+    return f"{value:,.{digits}g}" if abs(value) < 10**digits - 0.5 else number_text(value, digits)
+
+
 def cell_text(feature: Feature, value: float) -> str:
     """A value of the matrix as the user would write it.
 
