@@ -1,0 +1,44 @@
+"""Time each feature beside its fastest peer, and print one Markdown table."""
+
+import argparse
+import contextlib
+import tempfile
+import warnings
+
+from benchmarks.features import commands, files, models, pictures
+from benchmarks.features.inputs import Feature
+from benchmarks.harness import OURS, best_time
+
+FEATURES = [*files.FEATURES, *models.FEATURES, *pictures.FEATURES, *commands.FEATURES]
+
+
+def cell(feature: Feature, size: int, only_ours: bool) -> str:
+    """Our time and, if there are peers, how many times quicker it is than the quickest."""
+    jobs = feature.jobs(size)
+    if feature.needs_a_first_run:
+        jobs[OURS]()
+    ours = best_time(jobs.pop(OURS))[0]
+    text = f"{1000 * ours:,.{1 if ours < 0.1 else 0}f} ms"
+    if only_ours or not jobs:
+        return text
+    theirs, peer = min((best_time(job)[0], peer) for peer, job in jobs.items())
+    return f"{text}, **{theirs / ours:.1f}x** {peer}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.features", description=__doc__)
+    parser.add_argument("-k", dest="word", default="", help="only features with this in their name")
+    parser.add_argument("--ours", action="store_true", help="leave out the peers")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print("| Feature | Sizes | Tiny | Usual | Ten times |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for feature in (each for each in FEATURES if arguments.word in each.name):
+            sizes = f"{' / '.join(f'{size:,}' for size in feature.sizes)} {feature.unit}"
+            cells = [cell(feature, size, arguments.ours) for size in feature.sizes]
+            cells += [""] * (3 - len(cells))
+            print(f"| {feature.name} | {sizes} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
