@@ -1,5 +1,7 @@
 """The errors that a user can mend. Each message names the cause and the fix."""
 
+__all__ = ["InputError", "ModelFileError", "ParameterError"]
+
 
 class InputError(ValueError):
     """Data, a file or an option that nearwood cannot use."""

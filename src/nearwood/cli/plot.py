@@ -187,14 +187,16 @@ def nearest_images(sample: "Sample", image: str | None, row: int | None, k: int)
 @_COLUMNS
 @_QUERY
 def regions(model: Any, sample: "Sample", drawn: Sequence[str], query: Any) -> dict[str, Any]:
-    """MODEL's answers on two columns, behind FILE's rows."""
+    """MODEL's answers on two columns or one, behind FILE's rows."""
     return {"model": model, "X": sample, "columns": _named(sample, drawn), "query": query}
 
 
 @_picture
 @click.argument("model", type=click.Path(path_type=Path))
 @click.option("--depth", type=int, default=3, show_default=True, help="Levels of questions.")
-@click.option("--number", type=click.IntRange(1), default=1, help="Which of a forest's trees.")
+@click.option(
+    "--number", type=click.IntRange(1), default=1, help="Which of a forest's trees, from 1."
+)
 @click.option("--merge/--no-merge", default=True, help="Join leaves that answer alike (default).")
 def tree(model: Path, depth: int, number: int, merge: bool) -> dict[str, Any]:
     """The questions of MODEL, a tree or a forest."""

@@ -1,7 +1,6 @@
 """`nearwood train`: from a table to a compared, saved model."""
 
 import json
-import shlex
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +25,8 @@ _ROW_ORDER = "\0"  # Stands for --time-order with no column, as no argument can.
     "--out",
     type=click.Path(path_type=Path),
     metavar="MODEL.nw",
-    help="Where to save the model. Default: FILE's name with .nw, in this folder.",
+    help="Where to save the model. Default: FILE's name with .nw, in this folder. "
+    "Only a nearwood model is ever replaced.",
 )
 @click.option(
     "--report",
@@ -40,7 +40,7 @@ _ROW_ORDER = "\0"  # Stands for --time-order with no column, as no argument can.
     "--models",
     multiple=True,
     metavar="NAMES",
-    help="Try only some of bayes,tree,forest,neighbors,svm.",
+    help="Try only some of bayes,tree,forest,neighbors,svm; nb, rf and knn work too.",
 )
 @click.option(
     "--metric",
@@ -144,8 +144,9 @@ def train_and_save(
 def suggest_predicting(model: Path, file: str) -> None:
     """Print where the model is, and the command that uses it."""
     from nearwood.views.terminal import say
+    from nearwood.workflow.guesses import for_the_shell
 
-    say(f"Saved {model}. Next: nearwood predict {shlex.join([str(model), file])}", bold=True)
+    say(f"Saved {model}. Next: nearwood predict {for_the_shell(str(model), file)}", bold=True)
 
 
 def _runner(cluster: str | None) -> AbstractContextManager["Runner"]:

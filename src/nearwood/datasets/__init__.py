@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["IRIS_CREDIT", "IRIS_FEATURES", "IRIS_PATH", "IRIS_TARGET", "load_iris"]
+
 IRIS_PATH = Path(__file__).with_name("iris.csv")
 IRIS_FEATURES = ("sepal_length", "sepal_width", "petal_length", "petal_width")
 IRIS_TARGET = "species"
