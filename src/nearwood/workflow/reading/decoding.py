@@ -20,8 +20,8 @@ _CANDIDATES = [
     *("ascii", "utf-8", "utf-8-sig", "cp1252", "cp1251", "cp874"),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-# chardet knows prose: it takes many digits for Thai, and Ctrl-Z or terminal colours for binary.
-_AS_PROSE = bytes.maketrans(b"0123456789\x1a\x1b", b"e" * 12)
+# chardet knows prose: it takes many digits for Thai, and terminal codes or Ctrl-Z for binary.
+_AS_PROSE = bytes.maketrans(b"0123456789\a\b\x1a\x1b\x1f", b"e" * 15)
 
 
 @dataclass(frozen=True)
