@@ -105,11 +105,11 @@ class Census:
         """Whether its numbers are padded with zeros or very long, as no quantity is."""
         if self.cells.dtype.is_numeric():
             return False
-        texts = (self.cells if self.is_plain else self.sample["text"]).drop_nulls()
-        first = texts[0] if len(texts) else ""
-        if len(first) < 3 or not first.isdigit():  # Spares a wide table a pattern for each column.
+        texts = self.cells if self.is_plain else self.sample["text"]
+        first = len(texts) and (texts[0] or texts.drop_nulls()[0])
+        if not (first and len(first) > 2 and first.isdigit()):  # Spares a wide table the patterns.
             return False
-        lengths = texts.str.len_bytes().to_numpy()
+        lengths = texts.drop_nulls().str.len_bytes().to_numpy()
         is_even = lengths.min() == lengths.max() or lengths.min() > 15
         is_marked = is_even and texts.str.contains("^(?:0[0-9]{2}|[0-9]{19})").any()
         return bool(is_marked and texts.str.contains("^[0-9]+$").all())

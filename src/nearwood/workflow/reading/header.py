@@ -85,12 +85,13 @@ def _below_titles(rows: Rows, widths: list[int], numeric: set[int]) -> int:
         filled = [j for j, cell in enumerate(row) if cell]
         if all(j in numeric and is_value(row[j]) for j in filled):
             return i
-        # A row of data with many gaps looks like a note, but for the header that follows a note.
-        header_follows = any(_labels_numbers(r, numeric) for r in rows[i + 1 : MOST_ROWS_ABOVE])
         lone = filled == [0] and usual_fill > 1 and (widths[i] < usual_width or " " in row[0])
         short = len(filled) < usual_fill and filled[-1] < 3
         narrow = short and 2 * widths[i] <= usual_width
-        is_note = lone or narrow or (header_follows and (short or row[0].startswith("#")))
+        is_note = lone or narrow
+        # A row of data with many gaps looks like a note, but for the header that follows a note.
+        if not is_note and (short or row[0].startswith("#")):
+            is_note = any(_labels_numbers(r, numeric) for r in rows[i + 1 : MOST_ROWS_ABOVE])
         if not (is_note or (not numeric and _names_groups(row, rows[i + 1 :]))):
             return i
     return min(MOST_ROWS_ABOVE, len(rows) - 1)
@@ -116,7 +117,7 @@ def _named_row(rows: Rows, top: int, numeric: set[int], options: ReadOptions) ->
         return n_named * may_be_header, len(set(rows[i]) - {""})
 
     n_rows = 1 if options.skip_rows is not None else min(len(rows), MOST_ROWS_ABOVE)
-    named = [i for i in range(n_rows) if merit(i)[0]]
+    named = [i for i in range(n_rows) if not expected.isdisjoint(rows[i]) and merit(i)[0]]
     first = next((i for i in named if i >= top), None)
     return max((i for i in named if first is None or i <= first), key=merit, default=None)
 

@@ -75,13 +75,14 @@ def _stack(tables: list[Table]) -> Table:
 
 
 def _without_padding(table: Table) -> Table:
-    columns = table.cells.get_columns()
-    for j in reversed(range(len(columns))):
+    names, padding = table.names, []
+    for j in reversed(range(len(names))):
         # Without a header a column is known by its position, so only the last ones may go.
-        may_go = columns[j].name == numbered_name(j) and (table.has_header or j + 1 == len(columns))
-        if may_go and rows_equal(columns[j].to_frame(), ()).all():
-            del columns[j]
-    return replace(table, cells=pl.DataFrame(columns))
+        is_last = j + 1 + len(padding) == len(names)
+        may_go = names[j] == numbered_name(j) and (table.has_header or is_last)
+        if may_go and rows_equal(table.cells.to_series(j).to_frame(), ()).all():
+            padding.append(names[j])
+    return replace(table, cells=table.cells.drop(padding)) if padding else table
 
 
 def _compact(table: Table) -> Table:

@@ -24,6 +24,7 @@ from nearwood.workflow.spellings.words import ANY_MISSING, fold
 
 SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 50_000
+_MOST_ROWS_BELOW = 12
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt|totale|tổng( cộng)?|รวม|合计|合計|итого):?"
 )
@@ -75,8 +76,8 @@ def rows_equal(cells: pl.DataFrame, texts: Sequence[str]) -> NDArray[np.bool_]:
 def _lay_out(grid: Grid, table: Table) -> tuple[Table, list[str], Grid]:
     """A table with names but no rows, the header as written, and the rows below it."""
     sample = grid.cells.head(min(SAMPLE_ROWS, max(10, _SAMPLE_CELLS // grid.cells.width)))
-    written = [[(cell or "").strip() for cell in row] for row in sample.rows()]
-    folded = [[cell if cell.isdigit() else fold(cell[:200]) for cell in row] for row in written]
+    written = sample.rows()
+    folded = [[fold((cell or "").strip()[:200]) for cell in row] for row in written]
     widths = grid.widths[: len(written)].tolist()
     start = find_start(folded, widths, table.options)
     width = max(multimode(widths[start.data :]), default=0)
@@ -84,7 +85,7 @@ def _lay_out(grid: Grid, table: Table) -> tuple[Table, list[str], Grid]:
     if start.header is None:
         finding = Guess("file", "No header, so the columns go by number", "--header")
     else:
-        header = written[start.header][: widths[start.header]]
+        header = [(cell or "").strip() for cell in written[start.header][: widths[start.header]]]
         body = folded[start.data :]
         # R names the rows in a first column, and leaves that column out of the header.
         if width == len(header) + 1 and _names_its_rows(body, width):
@@ -102,7 +103,7 @@ def _lay_out(grid: Grid, table: Table) -> tuple[Table, list[str], Grid]:
         guesses=(*table.guesses, finding, *notes),
         has_header=bool(header),
         written=header,
-        decimal=_decimal_mark(sample[start.data :]),
+        decimal=_decimal_mark(written[start.data :]),
     )
     return model, header, grid[np.arange(len(grid)) >= start.data]
 
@@ -114,8 +115,9 @@ def _names_its_rows(body: list[list[str]], width: int) -> bool:
     return len(body) > 2 and (counts or named) and all(row[width - 1] for row in body)
 
 
-def _decimal_mark(sample: pl.DataFrame) -> DecimalMark | None:
-    return proven_mark(undress(pl.concat(sample.get_columns(), rechunk=True)))
+def _decimal_mark(rows: list[tuple[str | None, ...]]) -> DecimalMark | None:
+    marked = [cell for row in rows for cell in row if cell and ("." in cell or "," in cell)]
+    return proven_mark(undress(pl.Series(marked, dtype=pl.String)))
 
 
 def _fill(model: Table, grid: Grid, header: list[str], *, is_last: bool) -> Table:
@@ -145,9 +147,10 @@ def _fill(model: Table, grid: Grid, header: list[str], *, is_last: bool) -> Tabl
 
 def _footer(grid: Grid) -> list[int]:
     """The last rows, if they are totals or notes."""
-    rows = [[fold(cell or "") for cell in row] for row in grid.cells.tail(12).rows()]
-    if len(rows) < 2:
+    last = grid.cells.tail(_MOST_ROWS_BELOW).rows()
+    if len(last) < 2 or not _may_be_a_remark(last[-1]):
         return []
+    rows = [[fold(cell or "") for cell in row] for row in last]
     n_filled = max(len(row) - row.count("") for row in rows)
     n_kept = len(rows)
     while n_kept > 1:
@@ -162,6 +165,12 @@ def _footer(grid: Grid) -> list[int]:
             break
         n_kept -= 1
     return list(range(len(grid) - len(rows) + n_kept, len(grid)))
+
+
+def _may_be_a_remark(row: tuple[str | None, ...]) -> bool:
+    """A first look at one row, which spares a wide table the look at many."""
+    cells = [fold(cell or "") for cell in row]
+    return not any(cells[1:]) or any(map(_TOTAL.fullmatch, cells))
 
 
 def _left_out(table: Table, grid: Grid, rows: list[int], why: str, flag: str) -> list[Guess]:

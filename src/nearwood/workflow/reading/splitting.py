@@ -15,9 +15,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearwood.workflow.reading.decoding import BLOCK_BYTES, count_lines
 from nearwood.workflow.reading.limits import MAX_CELL_BYTES, require_size
 
 _QUOTE, _LINE_FEED = b'"\n'
+_WIDE = 4000  # So many columns take about as long to set up as a block does to split.
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,12 @@ def split_blocks(
 ) -> Iterator[Grid]:
     """Grids at least `width` cells wide. A longer row keeps one extra cell that has text."""
     rest = b""
-    for block in blocks:
+    for block in _gathered(blocks, width // _WIDE * BLOCK_BYTES):
         block = rest + block
         grid, used = _split_regular(block, separator, width, line) or _split_irregular(
             block, separator, width, origin, line, margin=MAX_CELL_BYTES
         )
-        line, rest = line + block.count(b"\n", 0, used), block[used:]
+        line, rest = line + count_lines(block[:used]), block[used:]
         if len(grid):
             yield grid
     if rest:
@@ -90,6 +92,17 @@ def grid_of(rows: Sequence[Sequence[str | None]], lines: Iterable[int], width: i
     cells = [pl.Series(str(j), column, pl.String) for j, column in enumerate(columns)]
     widths = np.fromiter(map(len, rows), np.int64, len(rows))
     return Grid(pl.DataFrame(cells), np.fromiter(lines, np.int64, len(rows)), widths)
+
+
+def _gathered(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Blocks joined to at least this size, as each grid has a cost for each of its columns."""
+    pending = b""
+    for block in blocks:
+        if len(pending := pending + block) >= size:
+            yield pending
+            pending = b""
+    if pending:
+        yield pending
 
 
 @cache

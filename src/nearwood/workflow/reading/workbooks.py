@@ -60,7 +60,7 @@ def _require_modest(data: bytes, origin: str) -> None:
                 with archive.open(name) as sheet:
                     while found := _FILLED_CELL.findall(sheet.read(1 << 24)):
                         n_rows = int(found[-1][1])
-                        last = max(last, *{letters.rjust(3) for letters, _ in found})
+                        last = max(last, *(letters.rjust(3) for letters in dict(found)))
                 n_columns = reduce(lambda n, letter: 26 * n + letter - 64, last.strip(), 0)
                 require_size(origin, n_rows, n_columns)
 

@@ -14,6 +14,7 @@ from nearwood.workflow.spellings.words import as_text, evaluate, tidy
 DecimalMark = Literal[".", ","]
 
 AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_GLANCE = 1000  # Cells, in which a column of words nearly always shows itself.
 _SIGN = r"(?:[A-Z]{0,2}\$|[€£¥₹₫฿₩₽₺₱₦₪]|USD|EUR|GBP|CHF|Rs\.?|Rp\.?|kr\.?)"
 # Arabic, Persian, Devanagari, Bengali and Thai.
 _DIGITS = {chr(ord(zero) + digit): str(digit) for zero in "٠۰०০๐" for digit in range(10)}
@@ -35,6 +36,8 @@ _GRAMMARS: dict[DecimalMark, str] = {".": _grammar("."), ",": _grammar(",")}
 def read_plain(cells: pl.Series) -> pl.Series | None:
     """The cells as Float64, if every one is a number as programs write it."""
     if cells.dtype == pl.Categorical:
+        return None
+    if len(cells) > _GLANCE and read_plain(cells.head(_GLANCE)) is None:
         return None
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == cells.null_count() else None

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import polars as pl
 
 #: Cells that stand for a gap in any column, in lower case.
@@ -46,6 +47,8 @@ def fold(text: str) -> str:
     """One name or word, tidied and in lower case."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", re.sub(_INVISIBLE, "", text))
+    elif " " not in text:
+        return text.lower()
     return " ".join(text.split()).lower()
 
 
@@ -80,7 +83,15 @@ def evaluate(cells: pl.Series, expression: pl.Expr) -> pl.Series:
 
 def per_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`read(cells)`, with each distinct cell read once."""
-    text = as_text(cells).fill_null("")
-    distinct = text.unique()
-    values = read(distinct)
-    return text.replace_strict(distinct, values, return_dtype=values.dtype)
+    if cells.dtype == pl.Categorical:  # Its codes are places in a list already.
+        distinct = cells.unique().drop_nulls()
+        codes = distinct.to_physical().to_numpy()
+        place_of = np.zeros(int(codes.max(initial=0)) + 1, np.uint32)
+        place_of[codes] = np.arange(len(codes))
+        places = pl.Series(place_of).gather(cells.to_physical())
+    else:
+        text = as_text(cells)
+        distinct = text.unique().drop_nulls()
+        places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+    with_a_gap = distinct.cast(pl.String).extend_constant("", 1)
+    return read(with_a_gap).gather(places.fill_null(len(distinct)))
