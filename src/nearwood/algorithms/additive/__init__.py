@@ -6,7 +6,8 @@
 still in the cache. Sums are float64 whatever X is.
 """
 
+from nearwood.algorithms.additive.kernels import TILE_ROWS
 from nearwood.algorithms.additive.scorer import Scorer, UnscorableError
-from nearwood.algorithms.additive.terms import TILE_ROWS, Bells, Linear, Lines, Lookup, Term
+from nearwood.algorithms.additive.terms import Bells, Linear, Lines, Lookup, Term
 
 __all__ = ["TILE_ROWS", "Bells", "Linear", "Lines", "Lookup", "Scorer", "Term", "UnscorableError"]

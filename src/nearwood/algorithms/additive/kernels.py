@@ -6,23 +6,27 @@ Each kernel overwrites the scores if they are `fresh`, and otherwise adds to the
 not finite spoils every score of its row, so X needs no pass of its own to check it.
 """
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.runtime.buffers import CACHE_LINE
 from nearwood.runtime.jit import Compiled, inlined, kernel
 from nearwood.runtime.simd import (
     Lanes,
     Memory,
     at,
     convert,
+    first_lanes,
     fma,
     get_lane,
+    lane_sum,
+    lanes_in,
     load,
     pointer,
     prefetch,
+    recast,
     splat,
     splat_as,
     store,
@@ -32,8 +36,13 @@ from nearwood.runtime.simd import (
 
 TILE_ROWS = 32
 TILE_COLUMNS = 64
+#: A block of scores begins with room for two tiles of X.
+WORKSPACE = 2 * TILE_ROWS * TILE_COLUMNS
 TURNED = 16  # The side of the square that `transpose_block` turns.
 MOST_CLASS_LANES = 16
+ROW_LANES = 32
+#: The terms of a dense table.
+PRODUCT, PRESENCE, BELL, BELL_IF_PRESENT = range(4)
 
 
 @inlined
@@ -49,56 +58,65 @@ def _turn_tile(
                 target = at(tile, j * TILE_ROWS + i)
                 transpose_block(at(corner, i * width + j), offsets, target, TILE_ROWS)
     else:  # A square would reach past the end of X.
-        cells = pointer(tile)
         for j in range(n_columns):
-            store(cells, j * TILE_ROWS, splat_as(cells, 0, TILE_ROWS))
+            store(tile, j * TILE_ROWS, splat_as(tile, 0, TILE_ROWS))
             for i in range(min(TILE_ROWS, len(X) - first_row)):
-                cells[j * TILE_ROWS + i] = corner[i * width + j]
+                tile[j * TILE_ROWS + i] = corner[i * width + j]
 
 
-def _dense_kernel(read: Callable[..., Lanes], add_term: Callable[..., Lanes]) -> Compiled:
-    """A kernel for total = add_term(total, read(x, threshold), numbers) over the columns.
+@kernel
+def add_dense(
+    X: NDArray,
+    term: int,
+    table: NDArray,
+    threshold: float,
+    offsets: NDArray,
+    room: NDArray,
+    fresh: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """`table` is (columns, classes, the numbers that the term needs).
 
-    `table` is (columns, classes, the numbers that a term needs).
+    `room` holds a tile as float64, then the tile as given, then the scores.
     """
+    width, n_classes, depth = table.shape
+    tile, turned = pointer(room), recast(at(room, WORKSPACE // 2), X.dtype.type)
+    for row in range(start, stop, TILE_ROWS):
+        for column in range(0, width, TILE_COLUMNS):
+            n_columns = min(TILE_COLUMNS, width - column)
+            _turn_tile(X, row, column, n_columns, pointer(offsets), turned)
+            ahead = (row + TILE_ROWS) * width + column * TILE_ROWS
+            for place in range(0, n_columns * TILE_ROWS, TILE_ROWS):
+                for cell in range(0, TILE_ROWS, lanes_in(X, CACHE_LINE)):
+                    prefetch(X, ahead + place + cell)
+                x = convert(load(turned, place, TILE_ROWS), np.float64)
+                store(tile, place, _as_presence(x, threshold) if term == PRESENCE else x)
+            for c in range(n_classes):
+                target = WORKSPACE + (row - start) * n_classes + c * TILE_ROWS
+                total = splat(0.0, TILE_ROWS)
+                if column or not fresh:
+                    total = load(room, target, TILE_ROWS)
+                numbers = at(table, (column * n_classes + c) * depth)
+                total = _add_columns(total, term, tile, n_columns, numbers, n_classes * depth)
+                store(room, target, total)
 
-    @kernel
-    def add_dense(
-        X: NDArray,
-        table: NDArray,
-        threshold: float,
-        offsets: NDArray,
-        turned: NDArray,
-        tile: NDArray,
-        scores: NDArray,
-        fresh: bool,
-        start: int,
-        stop: int,
-    ) -> None:
-        width, n_classes, depth = table.shape
-        line = 64 // X.itemsize
-        for row in range(start, stop, TILE_ROWS):
-            for column in range(0, width, TILE_COLUMNS):
-                n_columns = min(TILE_COLUMNS, width - column)
-                _turn_tile(X, row, column, n_columns, offsets, turned)
-                ahead = (row + TILE_ROWS) * width + column * TILE_ROWS
-                for place in range(0, n_columns * TILE_ROWS, TILE_ROWS):
-                    for cell in range(0, TILE_ROWS, line):
-                        prefetch(X, ahead + place + cell)
-                    x = convert(load(turned, place, TILE_ROWS), np.float64)
-                    store(tile, place, read(x, threshold))
-                for c in range(n_classes):
-                    target = (row - start) * n_classes + c * TILE_ROWS
-                    total = splat(0.0, TILE_ROWS)
-                    if column or not fresh:
-                        total = load(scores, target, TILE_ROWS)
-                    numbers = at(table, (column * n_classes + c) * depth)
-                    for j in range(n_columns):
-                        x = load(tile, j * TILE_ROWS, TILE_ROWS)
-                        total = add_term(total, x, at(numbers, j * n_classes * depth))
-                    store(scores, target, total)
 
-    return add_dense
+@inlined
+def _add_columns(
+    total: Lanes, term: int, tile: Memory, n_columns: int, numbers: Memory, stride: int
+) -> Lanes:
+    if term == BELL:
+        for j in range(n_columns):
+            total = _add_bell(total, load(tile, j * TILE_ROWS, TILE_ROWS), at(numbers, j * stride))
+    elif term == BELL_IF_PRESENT:
+        for j in range(n_columns):
+            x, bell = load(tile, j * TILE_ROWS, TILE_ROWS), at(numbers, j * stride)
+            total = where(x == x, _add_bell(total + bell[2], x, bell), total)
+    else:
+        for j in range(n_columns):
+            total = fma(load(tile, j * TILE_ROWS, TILE_ROWS), numbers[j * stride], total)
+    return total
 
 
 @inlined
@@ -113,25 +131,9 @@ def _as_presence(x: Lanes, threshold: float) -> Lanes:
 
 
 @inlined
-def _add_product(total: Lanes, x: Lanes, weight: Memory) -> Lanes:
-    return fma(x, weight[0], total)
-
-
-@inlined
 def _add_bell(total: Lanes, x: Lanes, bell: Memory) -> Lanes:
     distance = (x - bell[0]) * bell[1]
     return fma(-distance, distance, total)
-
-
-@inlined
-def _add_bell_if_present(total: Lanes, x: Lanes, bell: Memory) -> Lanes:
-    return where(x == x, _add_bell(total + bell[2], x, bell), total)
-
-
-add_products = _dense_kernel(_as_given, _add_product)
-add_presences = _dense_kernel(_as_presence, _add_product)
-add_bells = _dense_kernel(_as_given, _add_bell)
-add_bells_if_present = _dense_kernel(_as_given, _add_bell_if_present)
 
 
 def class_lanes(n_classes: int) -> int:
@@ -189,6 +191,37 @@ def sparse_kernel(lanes: int, by_presence: bool) -> Compiled:
                 _deposit(total, lanes, scores, row - start, c, n_classes, fresh)
 
     return add_sparse
+
+
+@kernel
+def add_sparse_line(
+    values: NDArray,
+    columns: NDArray,
+    starts: NDArray,
+    line: NDArray,
+    products: NDArray,
+    scores: NDArray,
+    fresh: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """Add value * line[column] for each entry, where there is only one score.
+
+    A loop over each row would mostly wait on its own end, which cannot be foreseen. So a tile's
+    `products` are made in one loop, and most rows then add theirs up in one vector.
+    """
+    value_at, column_at, start_of = pointer(values), pointer(columns), pointer(starts)
+    weight_of, product_at, score_of = pointer(line), pointer(products), at(scores, -start)
+    for tile in range(start, stop, TILE_ROWS):
+        end, first = min(tile + TILE_ROWS, stop), start_of[tile]
+        for entry in range(first, start_of[end]):
+            product_at[entry - first] = value_at[entry] * weight_of[column_at[entry]]
+        for row in range(tile, end):
+            total, last = splat(0.0, ROW_LANES), start_of[row + 1]
+            for entry in range(start_of[row], last, ROW_LANES):
+                own = first_lanes(last - entry, ROW_LANES)
+                total += where(own, load(products, entry - first, ROW_LANES), 0.0)
+            score_of[row] = lane_sum(total) + (0.0 if fresh else score_of[row])
 
 
 @cache

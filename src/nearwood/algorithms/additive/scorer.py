@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.additive.kernels import TILE_ROWS
-from nearwood.algorithms.additive.terms import WORKSPACE, Table, Term
+from nearwood.algorithms.additive.kernels import TILE_ROWS, WORKSPACE
+from nearwood.algorithms.additive.terms import Table, Term
 from nearwood.algorithms.matrices import Matrix, SparseRows
 from nearwood.errors import InputError
 from nearwood.runtime.buffers import aligned_empty, round_up
@@ -45,6 +45,10 @@ class Scorer:
         """The class with the highest score in each row; the first, in a tie."""
         return self._run(_write_best, np.empty(len(inputs[0]), np.int64), inputs, threads)
 
+    def sides(self, inputs: Sequence[Matrix], threads: int) -> NDArray[np.int64]:
+        """1 where a row's only score is positive, else 0."""
+        return self._run(_write_sides, np.empty(len(inputs[0]), np.int64), inputs, threads)
+
     def scores(self, inputs: Sequence[Matrix], threads: int) -> Table:
         """The scores, as (rows, classes)."""
         return self._run(_write_scores, np.empty((len(inputs[0]), len(self.bias))), inputs, threads)
@@ -60,7 +64,7 @@ class Scorer:
         scores, fresh = room[WORKSPACE:], True
         scores[size - TILE_ROWS * len(self.bias) :] = 0  # The lanes after the last row.
         for term, X in zip(self.terms, inputs, strict=True):
-            term.add(X, room, scores, fresh, start, stop)
+            term.add(X, room, fresh, start, stop)
             fresh = False
         return scores
 
@@ -74,7 +78,9 @@ class Scorer:
         for X in inputs:  # An entry of a sparse row costs about as much as 8 dense cells.
             work += 8 * len(X.values) if isinstance(X, SparseRows) else X.size
         rows = min(_BLOCK_TERMS * n_rows // (work * (n_classes + 4)), _BLOCK_SCORES // n_classes)
-        block_rows = round_up(rows + 1, TILE_ROWS)
+        # Blocks come in pairs, lest one thread of two wait for the other's odd one.
+        n_blocks = 2 * round(n_rows / (2 * rows + 2)) or 1
+        block_rows = round_up(n_rows // n_blocks + 1, TILE_ROWS)
         if not all(run_in_blocks(answer, n_rows=n_rows, block_rows=block_rows, threads=threads)):
             raise UnscorableError(
                 "X holds values so large that their scores overflow. Check the columns' units."
@@ -113,6 +119,16 @@ def _write_best(scores: NDArray, bias: NDArray, out: NDArray, start: int, stop: 
         if not sound:
             return False
         store_first(out, row, stop - row, best)
+    return True
+
+
+@kernel
+def _write_sides(scores: NDArray, bias: NDArray, out: NDArray, start: int, stop: int) -> bool:
+    for row in range(start, stop, TILE_ROWS):
+        score, zero, sound = _add_bias(at(scores, row - start), bias, stop - row)
+        if not sound:
+            return False
+        store_first(out, row, stop - row, where(score > 0.0, 1, zero))
     return True
 
 

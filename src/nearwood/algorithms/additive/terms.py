@@ -7,12 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.additive import kernels
-from nearwood.algorithms.additive.kernels import TILE_COLUMNS, TILE_ROWS
+from nearwood.algorithms.additive.kernels import WORKSPACE
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows
 from nearwood.runtime.buffers import aligned_empty
-
-#: A block of scores begins with room for two tiles of X: one as given and one as float64.
-WORKSPACE = 2 * TILE_ROWS * TILE_COLUMNS
 
 Table = NDArray[np.float64]
 
@@ -20,8 +17,8 @@ Table = NDArray[np.float64]
 class Term(Protocol):
     """What some columns add to each class's score. The caller has checked the width of X."""
 
-    def add(self, X: Any, room: Table, scores: Table, fresh: bool, start: int, stop: int) -> None:
-        """Score rows [start, stop), using `room` as scratch."""
+    def add(self, X: Any, room: Table, fresh: bool, start: int, stop: int) -> None:
+        """Score rows [start, stop). The scores lie in `room`, after a workspace."""
 
     def parts(self, row: Table) -> Table:
         """What each cell of one row adds, as (classes, columns)."""
@@ -62,18 +59,20 @@ class Linear:
         self._threshold = threshold or 0.0
         self._offsets = _row_offsets(len(weights.table))
 
-    def add(
-        self, X: Matrix, room: Table, scores: Table, fresh: bool, start: int, stop: int
-    ) -> None:
-        weights, block = self._weights, (scores, fresh, start, stop)
-        if isinstance(X, SparseRows):
-            add = kernels.sparse_kernel(kernels.class_lanes(weights.n_classes), self._by_presence)
-            model = weights.padded, weights.n_classes, self._threshold
-            add(X.values, X.columns, X.starts, *model, *block)
-        else:
-            add = kernels.add_presences if self._by_presence else kernels.add_products
+    def add(self, X: Matrix, room: Table, fresh: bool, start: int, stop: int) -> None:
+        weights, block = self._weights, (fresh, start, stop)
+        if not isinstance(X, SparseRows):
+            term = kernels.PRESENCE if self._by_presence else kernels.PRODUCT
             table = weights.table.reshape(-1, weights.n_classes, 1)
-            add(X, table, self._threshold, self._offsets, *_tiles(room, X), *block)
+            kernels.add_dense(X, term, table, self._threshold, self._offsets, room, *block)
+            return
+        rows, scores = (X.values, X.columns, X.starts), room[WORKSPACE:]
+        if weights.n_classes == 1 and not self._by_presence:
+            products = np.empty(X.starts[stop] - X.starts[start] + kernels.ROW_LANES)
+            kernels.add_sparse_line(*rows, weights.padded, products, scores, *block)
+        else:
+            add = kernels.sparse_kernel(kernels.class_lanes(weights.n_classes), self._by_presence)
+            add(*rows, weights.padded, weights.n_classes, self._threshold, scores, *block)
 
     def parts(self, row: Table) -> Table:
         return self._weights.table.T * (row > self._threshold if self._by_presence else row)
@@ -87,12 +86,11 @@ class Bells:
 
     def __init__(self, table: Table, skip_missing: bool) -> None:
         self._table = table
-        self._kernel = kernels.add_bells_if_present if skip_missing else kernels.add_bells
+        self._term = kernels.BELL_IF_PRESENT if skip_missing else kernels.BELL
         self._offsets = _row_offsets(len(table))
 
-    def add(self, X: Dense, room: Table, scores: Table, fresh: bool, start: int, stop: int) -> None:
-        tiles = _tiles(room, X)
-        self._kernel(X, self._table, 0.0, self._offsets, *tiles, scores, fresh, start, stop)
+    def add(self, X: Dense, room: Table, fresh: bool, start: int, stop: int) -> None:
+        kernels.add_dense(X, self._term, self._table, 0.0, self._offsets, room, fresh, start, stop)
 
     def parts(self, row: Table) -> Table:
         centres, scales, heights = self._table.T
@@ -106,10 +104,10 @@ class Lookup:
         self._table, self._borders, self._lines = table, borders, Lines.of(table).padded
         self._gap = 0.0 if skip_missing else math.nan
 
-    def add(self, X: Dense, room: Table, scores: Table, fresh: bool, start: int, stop: int) -> None:
+    def add(self, X: Dense, room: Table, fresh: bool, start: int, stop: int) -> None:
         model = self._borders, self._lines, len(self._table), self._gap
         kernels.lookup_kernel(kernels.class_lanes(len(self._table)))(
-            X, *model, scores, fresh, start, stop
+            X, *model, room[WORKSPACE:], fresh, start, stop
         )
 
     def parts(self, row: Table) -> Table:
@@ -121,7 +119,3 @@ class Lookup:
 
 def _row_offsets(width: int) -> NDArray[np.int64]:
     return np.arange(0, kernels.TURNED * width, width, dtype=np.int64)
-
-
-def _tiles(room: Table, X: Dense) -> tuple[NDArray[Any], Table]:
-    return room[WORKSPACE // 2 : WORKSPACE].view(X.dtype), room
