@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import nearwood
 from nearwood import LinearSVC, LinearSVR
-from nearwood.algorithms.svm.linear import strategy
+from nearwood.algorithms.svm.linear import compact, strategy
 
 pytestmark = [
     pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning"),
@@ -189,11 +189,13 @@ def test_an_unfinished_fit_says_so(problem, data, max_iter):
 def test_the_solvers_agree(problem, monkeypatch):
     X, y = clouds(200, 30)
     by_matrix = objective(make(problem).fit(X, y), X, y)
+    monkeypatch.setattr(compact, "suits", lambda *_: False)
+    assert objective(make(problem).fit(X, y), X, y) == pytest.approx(by_matrix, 1e-9)
     monkeypatch.setattr(strategy, "newton_passes", lambda _: np.inf)
     assert objective(make(problem).fit(X, y), X, y) == pytest.approx(by_matrix, 1e-4)
 
 
-@pytest.mark.parametrize("data", [clouds(40_000, 30, 2, 0.2), text(20, 8000)])
+@pytest.mark.parametrize("data", [clouds(70_000, 30, 2, 0.2), text(20, 8000)])
 def test_threads_change_no_bit(data):
     one, three = (LinearSVC(n_jobs=n).fit(*data) for n in (1, 3))
     assert_array_equal(one.coef_, three.coef_)

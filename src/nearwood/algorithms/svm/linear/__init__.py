@@ -4,7 +4,7 @@
 
 The penalty is |w|**2 / 2 or the sum of |w_j|. `model` picks a solver by the problem and the shape:
 
-- `newton` for few columns. It is indifferent to their units.
+- `newton` for few columns. It is indifferent to their units. `compact` compiles it whole.
 - `descent` for many columns, as in text. If that is slow, `newton` takes over.
 - `lasso` for the second penalty, and `crammer_singer` for the loss that joins all classes.
 

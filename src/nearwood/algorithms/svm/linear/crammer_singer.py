@@ -17,7 +17,6 @@ from nearwood.algorithms.svm.linear.algebra import gram_of, solve_system
 from nearwood.algorithms.svm.linear.descent import GAP, LOSS, SHIFT, repeat_passes
 from nearwood.algorithms.svm.linear.losses import Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
-from nearwood.algorithms.svm.linear.springs import STIFFEST
 from nearwood.algorithms.svm.linear.strategy import QUICK_PASSES, WIDEST_MATRIX, newton_passes
 from nearwood.runtime.buffers import aligned_zeros, round_up
 from nearwood.runtime.jit import Compiled, inlined, kernel
@@ -35,8 +34,8 @@ def solve(task: Task, n_classes: int, seed: int, threads: int) -> list[Solution]
     n_iter, (converged,) = repeat_passes(task, descent, budget, seed)
     lines = descent.w.transpose(0, 2, 1).reshape(-1, task.rows.size)[:n_classes].copy()
     if not converged and has_matrix:
-        springs = _JoinedSprings(task, lines, descent.blame, threads)
-        flat, n_iter, converged, _ = newton.minimise(task, springs, lines.reshape(-1), n_iter)
+        walk = newton.Walk(_JoinedSprings(task, lines, descent.blame, threads), lines.reshape(-1))
+        flat, n_iter, converged, _ = newton.minimise(task, walk, n_iter, True)
         lines = flat.reshape(n_classes, -1)
     return [Solution(line, n_iter, bool(converged)) for line in lines]
 
@@ -157,39 +156,38 @@ def _visitor(is_sparse: bool) -> Compiled:
 class _JoinedSprings:
     """See `newton.Springs`. w holds the classes' lines end to end."""
 
-    is_exact = True
-
     def __init__(self, task: Task, lines: Vector, blame: Vector, threads: int) -> None:
         self._rows, self._costs, self._threads = task.rows, task.costs, threads
         self._own, self._anchors, self._blame = _own(task, len(lines)), blame, blame
-        self.first_loss, self._stiffness = float(task.costs.sum()), 1.0
         self.aim(lines)
         self._threats = 1 - self._own + self._rates
 
-    def assess(self) -> newton.Assessment:
-        before, self._blame = self._blame, self._blame_at(self._threats)
+    def assess(self, step: float, give: float, anchoring: bool) -> tuple[float, float, int]:
+        self._threats += step * self._rates
+        self._anchors = self._blame if anchoring else self._anchors
+        before, self._blame = self._blame, self._blame_at(self._threats, give)
         worst = self._threats.max(axis=1)
         loss, gap = (
             self._costs @ (worst - np.einsum("ic,ic->i", shares, self._threats))
             for shares in (self._own, self._blame)
         )
-        return newton.Assessment(loss, gap, int(np.sum((before > 0) != (self._blame > 0))))
+        return loss, gap, int(np.count_nonzero((before > 0) != (self._blame > 0)))
 
     def force(self) -> Vector:
         forces = list(((self._own - self._blame).T * self._costs).copy())
         return np.concatenate(each(lambda part: self._rows.combine(part, 1), forces, self._threads))
 
-    def solve(self, gradient: Vector) -> Vector:
+    def solve(self, gradient: Vector, give: float) -> Vector:
         """A row that blames m classes has a spring of stiffness 1 / m between each pair of them."""
         blamed, size = self._blame > 0, self._rows.size
         n_classes, counts = blamed.shape[1], blamed.sum(axis=1)
         elastic = np.flatnonzero(counts > 1)
-        blamed, weights = blamed[elastic], self._stiffness * self._costs[elastic] / counts[elastic]
+        blamed, weights = blamed[elastic], self._costs / (give * counts)
         hessian = np.eye(len(gradient))
         grid = hessian.reshape(n_classes, size, n_classes, size)
         for a, b in np.argwhere(np.triu(blamed.T @ blamed, 1)):
             both = blamed[:, a] & blamed[:, b]
-            gram = gram_of(self._rows, elastic[both], weights[both], self._threads)
+            gram = gram_of(self._rows, elastic[both], weights, self._threads)
             grid[a, :, a] += gram
             grid[b, :, b] += gram
             grid[a, :, b] = grid[b, :, a] = -gram
@@ -198,27 +196,18 @@ class _JoinedSprings:
     def aim(self, direction: Vector) -> None:
         lines = list(direction.reshape(-1, self._rows.size))
         rates = each(lambda line: self._rows.scores(line, 1), lines, self._threads)
-        self._rates = np.column_stack(rates)[: self._rows.n_rows]
+        self._rates = np.column_stack(rates)
 
-    def slopes(self, step: float) -> tuple[float, float]:
+    def slopes(self, step: float, give: float) -> tuple[float, float]:
         check_interrupt()
-        blame = self._blame_at(self._threats + step * self._rates)
+        blame = self._blame_at(self._threats + step * self._rates, give)
         slopes = np.einsum("ic,ic->i", blame - self._own, self._rates)
         rates = np.where(blame > 0, self._rates, 0)
         spread = np.einsum("ic,ic->i", rates, rates)
         spread -= rates.sum(axis=1) ** 2 / np.count_nonzero(blame, axis=1)
-        return self._costs @ slopes, self._stiffness * max(0.0, self._costs @ spread)
+        return self._costs @ slopes, max(0.0, self._costs @ spread) / give
 
-    def move(self, step: float) -> None:
-        self._threats += step * self._rates
-
-    def anchor(self) -> None:
-        self._anchors = self._blame
-
-    def stiffen(self, factor: float) -> None:
-        self._stiffness = min(factor * self._stiffness, STIFFEST)
-
-    def _blame_at(self, threats: Vector) -> Vector:
-        blame = self._anchors + self._stiffness * threats
+    def _blame_at(self, threats: Vector, give: float) -> Vector:
+        blame = self._anchors + threats / give
         _project_rows(blame)
         return blame

@@ -1,63 +1,66 @@
 """Two ways to solve (I + stiffness * X' diag(elastic) X) direction = right."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.svm.linear.algebra import gram_of, solve_system
-from nearwood.algorithms.svm.linear.rows import Rows, Vector
+from nearwood.algorithms.svm.linear.rows import Rows, Vector, in_long_blocks
+from nearwood.runtime.buffers import round_up
 from nearwood.runtime.threads import check_interrupt
 
 _MOST_STEPS = 250
 
 
 class Curvature(Protocol):
-    is_exact: bool
-
     def solve(self, elastic: Vector, stiffness: float, right: Vector) -> Vector: ...
 
 
 class Gram:
-    """Keeps X' diag(elastic) X, which only the rows that change sides need update."""
+    """Keeps X' diag(elastic) X, which only the rows that change sides need update.
 
-    is_exact = True
+    Its arrays are replaced and never written to, so a shallow copy carries on by itself.
+    """
 
-    def __init__(self, rows: Rows, threads: int, start: "Gram | None" = None) -> None:
+    def __init__(self, rows: Rows, threads: int) -> None:
         self._rows, self._threads = rows, threads
-        self._elastic: Vector | None = start._elastic if start else None
-        self._matrix: Vector = start._matrix if start else np.empty((0, 0))
-        self._largest: Vector = start._largest if start else np.empty(0)
+        self._elastic = np.zeros(round_up(rows.n_rows, LANES))
+        self._matrix = self._largest = np.zeros(1)
 
     def at(self, elastic: Vector) -> Vector:
         """The matrix for these weights. Do not write to it."""
-        if self._elastic is None or not self._update(self._elastic, elastic):
-            (chosen,) = (elastic > 0).nonzero()
-            self._matrix = gram_of(self._rows, chosen, elastic[chosen], self._threads)
-            self._largest = self._matrix.diagonal()
-        self._elastic = elastic.copy()
+        changed, change, n_elastic = self._take(elastic)
+        if len(changed) <= n_elastic:  # Else starting again is quicker.
+            self._matrix = self._matrix + gram_of(self._rows, changed, change, self._threads)
+            diagonal = self._matrix.diagonal()
+            self._largest = np.maximum(self._largest, diagonal)
+            if not np.count_nonzero(self._largest > 1e3 * diagonal + 1):  # Few digits cancelled.
+                return self._matrix
+        self._matrix = gram_of(self._rows, (elastic > 0).nonzero()[0], elastic, self._threads)
+        self._largest = self._matrix.diagonal()
         return self._matrix
 
     def solve(self, elastic: Vector, stiffness: float, right: Vector) -> Vector:
         return solve_system(self.at(elastic), right, stiffness, 1.0)
 
-    def _update(self, old: Vector, new: Vector) -> bool:
-        """Add and remove rows, unless starting again is quicker or too many digits would cancel."""
-        (changed,) = (old != new).nonzero()
-        if len(changed) == 0:
-            return True
-        if len(changed) >= np.count_nonzero(new > 0):
-            return False
-        change = gram_of(self._rows, changed, new[changed] - old[changed], self._threads)
-        self._matrix = self._matrix + change
-        diagonal = self._matrix.diagonal()
-        self._largest = np.maximum(self._largest, diagonal)
-        return not np.count_nonzero(self._largest > 1e3 * diagonal + 1)
+    def _take(self, new: Vector) -> tuple[NDArray[np.int64], Vector, int]:
+        """Keep new weights. Return the rows that changed, the changes, and how many have weight."""
+        old, (kept, change) = self._elastic, np.empty((2, len(new)))
+
+        def compare(start: int, stop: int) -> Any:
+            kept[start:stop] = own = new[start:stop]
+            difference = np.subtract(own, old[start:stop], change[start:stop])
+            return (difference != 0).nonzero()[0] + start, np.count_nonzero(own > 0)
+
+        changed, counts = zip(*in_long_blocks(compare, len(new), self._threads), strict=True)
+        self._elastic = kept
+        return np.concatenate(changed), change, sum(counts)
 
 
 class ConjugateGradients:
     """Solves roughly, by passes over the elastic rows alone, where a matrix would be too large."""
-
-    is_exact = False
 
     def __init__(self, rows: Rows, squares: Rows, threads: int) -> None:
         self._rows, self._squares, self._threads = rows, squares, threads

@@ -39,6 +39,8 @@ from nearwood.runtime.simd import (
 )
 from nearwood.runtime.threads import check_interrupt
 
+Order = NDArray[np.int32]
+
 LOSS, GAP, SHIFT = range(3)
 _REACH = 0.2  # Of the largest shift in the last pass.
 _ENTRIES_BETWEEN_INTERRUPTS = 1 << 25
@@ -56,7 +58,7 @@ class Descent(Protocol):
 
     lanes: int
 
-    def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
+    def visit(self, order: Order, moving: bool, reach: Vector, sums: Vector) -> int:
         """Visit rows, and return how many of them, now first in `order`, still matter.
 
         It adds to sums[LOSS] and sums[GAP], and raises sums[SHIFT] to the most that it moved a
@@ -76,7 +78,7 @@ def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tal
     everything, state = np.flatnonzero(task.costs > 0).astype(np.int32), stream_seeds(seed, 1)
     chunk = max(1, _ENTRIES_BETWEEN_INTERRUPTS * n_rows // (len(task.rows.values) + n_rows))
 
-    def sweep(order: NDArray[np.int32], moving: bool, reach: Vector) -> tuple[NDArray, Vector]:
+    def sweep(order: Order, moving: bool, reach: Vector) -> tuple[Order, Vector]:
         sums, kept = np.zeros((3, lanes)), []
         for start in range(0, len(order), chunk):
             check_interrupt()
@@ -84,8 +86,6 @@ def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tal
             kept.append(part[: descent.visit(part, moving, reach, sums)])
         return kept[0] if len(kept) == 1 else np.concatenate([order[:0], *kept]), sums
 
-    sizes = np.ones(n_rows) if task.loss.one_sided else np.abs(task.labels)
-    first_loss = task.costs @ (sizes * sizes if task.loss.squared else sizes)
     order, reach = everything.copy(), np.full(lanes, np.inf)
     goal, spent, next_check = None, 0.0, 8.0
     converged, history = np.zeros(lanes, bool), []
@@ -99,7 +99,7 @@ def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tal
             order, sums = sweep(everything.copy(), False, reach)
             spent += 0.5
             penalty, gap = descent.penalty_and_gap()
-            allowed = task.allowed_gap(penalty + sums[LOSS], first_loss)
+            allowed = task.allowed_gap(penalty + sums[LOSS])
             converged = sums[GAP] + gap <= allowed
             history.append((spent, float(np.max((sums[GAP] + gap) / allowed))))
             if converged.all() or (budget < task.max_iter and _forecast(history) > budget):
@@ -155,7 +155,7 @@ class _RowDescent:
         self._facts = np.column_stack([task.labels, task.costs, lengths + self._rows.constant**2])
         self._carried = np.zeros(self.lanes)  # The part of the intercept that no pull accounts for.
 
-    def visit(self, order: NDArray[np.int32], moving: bool, reach: Vector, sums: Vector) -> int:
+    def visit(self, order: Order, moving: bool, reach: Vector, sums: Vector) -> int:
         if moving:
             intercept, before = self.w[self._rows.width], self._carried
             self._carried = (1 - self.shrinkage**2) * intercept
@@ -215,7 +215,7 @@ def _visitor(is_sparse: bool, lanes: int) -> Compiled:
                     where(chosen, cost * boost, cost),
                 )
             old, own = load(pulls, i * lanes, lanes), cost * fact[3 * i + 2]
-            stiffness = 1.0 / (own + (0.5 if loss.squared else 1e-150))
+            stiffness = 1.0 / (own + loss.own_give + 1e-150)
             residual = target - dot(rows, i, pointer(w))
             value, gap = loss_and_gap(residual, target, old, loss)
             losses, gaps = fma(cost, value, losses), fma(cost, gap, gaps)

@@ -34,43 +34,40 @@ def solve_all(
     columns = None if newton_passes(task.rows) < 100 else _columns_of(task.rows)
 
     def solve(problem: Problem) -> Solution:
-        solution = _follow_path(task, problem, columns, threads)
+        solution = _follow_path(problem.alone(task), columns, threads)
         finished()
         return solution
 
     return each(solve, problems, threads)
 
 
-def _follow_path(
-    task: Task, problem: Problem, columns: SparseRows | None, threads: int
-) -> Solution:
+def _follow_path(task: Task, columns: SparseRows | None, threads: int) -> Solution:
     """Go straight for the minimum. If that is slow, as it is with large units, come by way of the
     minima for a growing C, each of which is near the last.
     """
     zero = Solution(np.zeros(task.rows.size), 0, False)
     direct = task._replace(max_iter=min(task.max_iter, _PATIENCE))
-    solution = _minimise(direct, problem, zero, columns, threads)
+    solution = _minimise(direct, zero, columns, threads)
     if not solution.converged and task.max_iter >= 4 * _PATIENCE:
-        targets, costs = problem.targets_and_costs(task)
-        share = 2 / np.abs(task.rows.combine(costs * targets, threads)).max()
+        share = 2 / np.abs(task.rows.combine(task.costs * task.labels, threads)).max()
         solution = zero._replace(n_iter=solution.n_iter)
         while 0 < share < 1:
             most = min(task.max_iter, solution.n_iter + _PATIENCE)
-            stage = task._replace(costs=share * task.costs, tolerance=1e-4, max_iter=most)
-            solution, share = _minimise(stage, problem, solution, columns, threads), 4 * share
+            stage = task._replace(costs=share * task.costs, first_loss=share * task.first_loss)
+            stage = stage._replace(tolerance=1e-4, max_iter=most)
+            solution, share = _minimise(stage, solution, columns, threads), 4 * share
         solution = solution._replace(converged=False)
-    return solution if solution.converged else _minimise(task, problem, solution, columns, threads)
+    return solution if solution.converged else _minimise(task, solution, columns, threads)
 
 
-def _minimise(
-    task: Task, problem: Problem, start: Solution, columns: SparseRows | None, threads: int
-) -> Solution:
+def _minimise(task: Task, start: Solution, columns: SparseRows | None, threads: int) -> Solution:
     w, gram = start.w, Gram(task.rows, threads)
-    springs = RowSprings(task, problem, start, gram, threads)
-    state, (loss, _, n_crossed), step = springs.state, springs.assess(), 0.0
+    springs = RowSprings(task, start, gram, threads)
+    state, step = springs.state, 0.0
+    loss, _, n_crossed = springs.assess(step, 0.0, False)
     for iteration in range(start.n_iter + 1, task.max_iter + 1):
         force, objective = springs.force(), np.abs(w).sum() + loss
-        allowed = task.allowed_gap(objective, springs.first_loss)
+        allowed = task.allowed_gap(objective)
         # Pulls shrunk until no column's force is over 1 give a lower bound. That gap is linear in
         # the error of w, where the objective's is quadratic, so it is given the plain tolerance.
         shrink = 1 / max(1.0, np.abs(force).max())
@@ -84,13 +81,13 @@ def _minimise(
         if columns is None and n_crossed == 0 and step == 1 and gain <= 1e-6 * allowed:
             return Solution(w, iteration, True)  # As in `newton`: it has landed.
         springs.aim(goal - w)
-        springs.move(step := 1.0)
-        trial, (loss, _, n_crossed) = goal, springs.assess()
+        trial, step = goal, 1.0
+        loss, _, n_crossed = springs.assess(step, 0.0, False)
         while np.abs(trial).sum() + loss > objective * (1 + 1e-14) - 0.01 * step * gain:
             if (step := step / 2) < 1e-30:
                 return Solution(w, iteration, False)
-            springs.move(-step)
-            trial, (loss, _, n_crossed) = w + step * (goal - w), springs.assess()
+            trial = w + step * (goal - w)
+            loss, _, n_crossed = springs.assess(-step, 0.0, False)
         w = trial
     return Solution(w, task.max_iter, False)
 

@@ -21,6 +21,7 @@ class Loss(NamedTuple):
     one_sided: bool
     squared: bool
     epsilon: float
+    own_give: float  #: How far its own curve yields to a unit of pull: 1/2 if squared, else 0.
 
 
 class Task(NamedTuple):
@@ -29,6 +30,7 @@ class Task(NamedTuple):
     rows: Rows
     labels: Vector
     costs: Vector
+    first_loss: float  #: At w = 0.
     loss: Loss
     tolerance: float  #: For the duality gap, as a share of the objective.
     max_iter: int
@@ -38,9 +40,9 @@ class Task(NamedTuple):
         slack = 1 if self.loss.squared else 10 if self.loss.one_sided else 100
         return self._replace(tolerance=slack * self.tolerance)
 
-    def allowed_gap(self, objective: float | Vector, first_loss: float | Vector) -> Any:
+    def allowed_gap(self, objective: Any) -> Any:
         """The tolerance, plus what rounding alone may leave of the loss at w = 0."""
-        return self.tolerance * objective + _ROUNDING * first_loss
+        return self.tolerance * objective + _ROUNDING * self.first_loss
 
 
 class Problem(NamedTuple):
@@ -49,12 +51,15 @@ class Problem(NamedTuple):
     positive: int
     boost: float
 
-    def targets_and_costs(self, task: Task) -> tuple[Vector, Vector]:
+    def alone(self, task: Task) -> Task:
+        """This problem as a task of its own, whose labels are targets."""
         if not task.loss.one_sided:
-            return task.labels, task.costs
-        chosen = task.labels == self.positive
-        costs = task.costs if self.boost == 1 else np.where(chosen, self.boost, 1) * task.costs
-        return 2.0 * chosen - 1, costs
+            return task
+        chosen, costs, first_loss = task.labels == self.positive, task.costs, task.first_loss
+        if self.boost != 1:
+            costs = np.where(chosen, self.boost, 1) * costs
+            first_loss = float(costs.sum())
+        return Task(task.rows, 2.0 * chosen - 1, costs, first_loss, *task[4:])
 
 
 class Solution(NamedTuple):

@@ -68,10 +68,10 @@ class LinearMachine(Record):
 
     def predict(self, X: Matrix, *, threads: int = 1) -> NDArray[Any]:
         """Each row's value, or the code of its class."""
-        if len(self.intercepts) > 1:
-            return self._answer(self._scorer.best, X, threads)
-        scores = self.decisions(X, threads=threads).reshape(-1)
-        return scores if self.is_regression else (scores > 0).astype(np.int64)
+        if self.is_regression:
+            return self.decisions(X, threads=threads).reshape(-1)
+        scorer = self._scorer
+        return self._answer(scorer.best if len(self.intercepts) > 1 else scorer.sides, X, threads)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -120,16 +120,8 @@ def fit(
         X, middles = recentre(X)
         if settings.is_regression:
             level = far_middles(labels[:, None])[0]
-    squared = settings.loss.startswith("squared")
-    task = Task(
-        Rows.of(X, float(settings.intercept_scaling)),
-        labels - level if level else labels,
-        costs,
-        Loss(not settings.is_regression, squared, float(settings.epsilon)),
-        max(settings.tol / 100, 1e-13),
-        settings.max_iter,
-    )
     with single_threaded_blas(), np.errstate(all="ignore"):
+        task = _make_task(X, labels - level if level else labels, costs, settings)
         solutions = _solve(task, problems, settings, threads)
     w = np.array([solution.w[: X.shape[1] + 1] for solution in solutions])
     if settings.loss == "crammer_singer" and len(w) == 2:
@@ -171,6 +163,21 @@ def _class_problems(
     if n_classes == 2:
         return [Problem(1, 1.0)], costs * boosts[y]
     return [Problem(code, float(boost)) for code, boost in enumerate(boosts)], costs
+
+
+def _make_task(X: Matrix, labels: Vector, costs: Vector, settings: Settings) -> Task:
+    squared, first_losses = settings.loss.startswith("squared"), costs
+    if settings.is_regression:
+        first_losses = costs * (labels * labels if squared else np.abs(labels))
+    return Task(
+        rows=Rows.of(X, float(settings.intercept_scaling)),
+        labels=labels,
+        costs=costs,
+        first_loss=float(first_losses.sum()),
+        loss=Loss(not settings.is_regression, squared, float(settings.epsilon), squared / 2),
+        tolerance=max(settings.tol / 100, 1e-13),
+        max_iter=settings.max_iter,
+    )
 
 
 def _solve(task: Task, problems: list[Problem], settings: Settings, threads: int) -> list[Solution]:

@@ -19,19 +19,19 @@ _SAMPLE = 64
 
 def far_middles(table: NDArray[np.floating]) -> Vector:
     """The middle of each column that is over 16 of its ranges from zero, and 0 for the others."""
-
-    def middles(cells: NDArray[np.floating]) -> tuple[Vector, NDArray[np.bool_]]:
-        low, high = cells.min(axis=0).astype(np.float64), cells.max(axis=0).astype(np.float64)
-        nearest = np.maximum(low, -high)
-        far = nearest > np.maximum(_NEAREST, _RANGES_AWAY * (high - low))
-        return np.where(far & (high > low), low / 2 + high / 2, 0.0), far
-
     if not np.count_nonzero(np.abs(table[0]) > _NEAREST):
         return np.zeros(table.shape[1])
-    found, suspects = middles(table[:: 1 + len(table) // _SAMPLE])
+    found, suspects = _middles(table[:: 1 + len(table) // _SAMPLE])
     if suspects.any():
-        found[suspects] = middles(table[:, suspects])[0]
+        found[suspects] = _middles(table[:, suspects])[0]
     return found
+
+
+def _middles(cells: NDArray[np.floating]) -> tuple[Vector, NDArray[np.bool_]]:
+    low, high = cells.min(axis=0).astype(np.float64), cells.max(axis=0).astype(np.float64)
+    nearest = np.maximum(low, -high)
+    far = nearest > np.maximum(_NEAREST, _RANGES_AWAY * (high - low))
+    return np.where(far & (high > low), low / 2 + high / 2, 0.0), far
 
 
 def recentre(X: Matrix) -> tuple[Matrix, Vector]:

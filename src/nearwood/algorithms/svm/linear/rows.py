@@ -4,6 +4,7 @@
 lane for each of the problems that share the pass, so a solver is written once for every layout.
 """
 
+from collections.abc import Callable
 from functools import cache, reduce
 from typing import Any, NamedTuple, Self
 
@@ -35,6 +36,11 @@ from nearwood.runtime.threads import run_in_blocks
 Vector = NDArray[np.float64]
 
 
+def in_long_blocks(function: Callable[[int, int], Any], n_rows: int, threads: int) -> list[Any]:
+    """Call function(start, stop) on blocks so long that a number a row is worth a thread."""
+    return run_in_blocks(function, n_rows=n_rows, block_rows=1 << 16, threads=threads)
+
+
 class Rows(NamedTuple):
     """A matrix as kernels take it. A dense one has no `columns` or `starts`."""
 
@@ -62,11 +68,11 @@ class Rows(NamedTuple):
     def is_sparse(self) -> bool:
         return len(self.starts) > 0
 
-    def scores(self, w: Vector, threads: int) -> Vector:
-        """X w, followed by zeros to fill a vector."""
-        out = np.zeros(round_up(self.n_rows, LANES))
+    def scores(self, w: Vector, threads: int, out: Vector | None = None) -> Vector:
+        """X w."""
+        out = np.empty(self.n_rows) if out is None else out
         run_in_blocks(
-            _passes(self.is_sparse).score,
+            passes(self.is_sparse, kernel).score,
             *(self, w, out),
             n_rows=self.n_rows,
             block_rows=self.block_rows,
@@ -76,11 +82,11 @@ class Rows(NamedTuple):
 
     def combine(self, factors: Vector, threads: int, through: Vector | None = None) -> Vector:
         """X' factors or, with `through`, X' (factors * (X through)). Zero factors cost nothing."""
-        combine, w = _passes(self.is_sparse).combine, np.empty(0) if through is None else through
+        combine = passes(self.is_sparse, kernel).combine
 
         def block(start: int, stop: int) -> Vector:
             total = (aligned_zeros if stop - start > 1024 else np.zeros)(self.size, np.float64)
-            combine(self, factors, w, total, start, stop)
+            combine(self, factors, through, total, start, stop)
             return total
 
         parts = run_in_blocks(
@@ -91,7 +97,7 @@ class Rows(NamedTuple):
     def gather(self, chosen: NDArray[np.int64], factors: Vector) -> Vector:
         """The chosen rows, dense, each times its factor."""
         out = np.zeros((len(chosen), self.size))
-        _passes(self.is_sparse).gather(self, chosen, factors, out)
+        passes(self.is_sparse, kernel).gather(self, chosen, factors, out)
         return out
 
     def squared(self) -> Self:
@@ -101,9 +107,7 @@ class Rows(NamedTuple):
     def squared_lengths(self) -> Vector:
         """Of each row, without the constant."""
         if self.is_sparse:
-            return (
-                self._replace(constant=0.0).squared().scores(np.ones(self.size), 1)[: self.n_rows]
-            )
+            return self._replace(constant=0.0).squared().scores(np.ones(self.size), 1)
         X = self.values.reshape(self.n_rows, self.width)
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
 
@@ -206,32 +210,30 @@ class _Passes(NamedTuple):
 
 
 @cache
-def _passes(is_sparse: bool) -> _Passes:
+def passes(is_sparse: bool, prepare: Callable[[Any], Compiled]) -> _Passes:
+    """The passes over rows, as `kernel` or `inlined` prepares them."""
     dot, add, fetch = layout(is_sparse, 1)
 
-    @kernel
-    def score(matrix: Rows, w: NDArray, out: NDArray, start: int, stop: int) -> None:
+    def score(matrix: Rows, w: Memory, out: Memory, start: int, stop: int) -> None:
         rows = pointers(matrix)
         for i in range(start, stop):
             store(out, i, dot(rows, i, pointer(w)))
 
-    @kernel
     def combine(
-        matrix: Rows, factors: NDArray, w: NDArray, total: NDArray, start: int, stop: int
+        matrix: Rows, factors: Memory, through: Memory, total: Memory, start: int, stop: int
     ) -> None:
         rows = pointers(matrix)
         for i in range(start, stop):
             if pointer(factors)[i] != 0:
                 factor = load(factors, i, 1)
-                add(
-                    rows, i, factor * dot(rows, i, pointer(w)) if len(w) else factor, pointer(total)
-                )
+                if through is not None:
+                    factor = factor * dot(rows, i, pointer(through))
+                add(rows, i, factor, pointer(total))
 
-    @kernel
     def gather(matrix: Rows, chosen: NDArray, factors: NDArray, out: NDArray) -> None:
         rows = pointers(matrix)
         for k in range(len(chosen)):
             fetch(rows, chosen[min(k + 8, len(chosen) - 1)])
             add(rows, chosen[k], load(factors, k, 1), at(out, k * out.shape[1]))
 
-    return _Passes(score, combine, gather)
+    return _Passes(*map(prepare, (score, combine, gather)))

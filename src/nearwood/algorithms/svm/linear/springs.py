@@ -1,6 +1,7 @@
 """The springs of one two-class or regression problem: passes over scores, never over X itself."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,116 +9,151 @@ from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.svm.linear.curvature import Curvature
 from nearwood.algorithms.svm.linear.losses import (
     Loss,
-    Problem,
     Solution,
     Task,
     is_elastic,
     loss_and_gap,
     pull_of,
 )
-from nearwood.algorithms.svm.linear.newton import Assessment
-from nearwood.algorithms.svm.linear.rows import Vector
+from nearwood.algorithms.svm.linear.rows import Vector, in_long_blocks
 from nearwood.runtime.buffers import round_up
-from nearwood.runtime.jit import kernel
-from nearwood.runtime.simd import count, fma, lane_sum, load, splat, store, where
-
-STIFFEST = 1e7  # Times the first stiffness. Beyond it, rounding in a score would upset the pull.
+from nearwood.runtime.jit import inlined, kernel
+from nearwood.runtime.simd import Memory, at, count, fma, lane_sum, load, splat, store, where
 
 
-class _State(NamedTuple):
-    """One number for each row, then rows of no cost to fill a vector."""
+class State(NamedTuple):
+    """The lines of a table with a column for each row, then rows of no cost to fill a vector."""
 
-    targets: Vector
-    costs: Vector
-    residuals: Vector
-    anchors: Vector  #: Added to the residual that a spring feels.
-    forces: Vector  #: cost * pull.
-    elastic: Vector  #: The cost where the spring is elastic, else 0.
+    targets: Memory
+    costs: Memory
+    residuals: Memory
+    rates: Memory  #: Of the scores, along the line.
+    anchors: Memory  #: The pulls that the springs have at a residual of 0.
+    forces: Memory  #: cost * pull.
+    elastic: Memory  #: The cost where the spring is elastic, else 0.
+
+
+def starting_table(task: Task, start: Solution, threads: int) -> Vector:
+    """The `State` at another solver's solution."""
+    n_rows = task.rows.n_rows
+    table = np.zeros((len(State._fields), round_up(n_rows, LANES)))
+    state = State(*table)
+    if start.n_iter:
+        task.rows.scores(start.w, threads, state.rates)
+    if start.pulls is not None:
+        state.anchors[:n_rows] = start.pulls
+
+    def fill(first: int, last: int) -> None:
+        part = slice(first, last)
+        state.targets[part], state.costs[part] = task.labels[part], task.costs[part]
+        np.subtract(task.labels[part], state.rates[part], state.residuals[part])
+
+    in_long_blocks(fill, n_rows, threads)
+    return table
 
 
 class RowSprings:
     """See `newton.Springs`."""
 
-    def __init__(
-        self, task: Task, problem: Problem, start: Solution, curvature: Curvature, threads: int
-    ) -> None:
+    def __init__(self, task: Task, start: Solution, curvature: Curvature, threads: int) -> None:
         self._rows, self._loss, self._threads = task.rows, task.loss, threads
-        self._curvature, self.is_exact = curvature, curvature.is_exact
-        n_rows = task.rows.n_rows
-        self.state = state = _State(*np.zeros((6, round_up(n_rows, LANES))))
-        state.targets[:n_rows], state.costs[:n_rows] = problem.targets_and_costs(task)
-        state.residuals[:] = state.targets
-        sizes = np.abs(state.targets)
-        self.first_loss = float(state.costs @ (sizes * sizes if task.loss.squared else sizes))
-        # How far a spring gives for a unit of pull, beyond what the loss itself does.
-        self._give = 0.0 if task.loss.squared else self.first_loss / state.costs.sum() or 1.0
-        self._least_give, self._anchored = self._give / STIFFEST, np.zeros(len(sizes))
-        self._stiffness = 2.0 if task.loss.squared else 1 / self._give
-        if start.n_iter:
-            self.aim(start.w)
-            self.move(1.0)
-        if start.pulls is not None:
-            self._anchored[:n_rows] = start.pulls
-            self.stiffen(1.0)
+        self._curvature, self._table = curvature, starting_table(task, start, threads)
+        self.state = State(*self._table)
 
-    def assess(self) -> Assessment:
-        loss, gap, n_crossed = _assess(self.state, self._stiffness, self._loss)
-        return Assessment(loss, gap if self._give else 0.0, n_crossed)
+    def assess(self, step: float, give: float, anchoring: bool) -> tuple[float, float, int]:
+        return self._add_up(_assess, float(step), give, bool(anchoring))
 
     def force(self) -> Vector:
         return self._rows.combine(self.state.forces, self._threads)
 
-    def solve(self, gradient: Vector) -> Vector:
-        return self._curvature.solve(self.state.elastic, self._stiffness, -gradient)
+    def solve(self, gradient: Vector, give: float) -> Vector:
+        stiffness = 1 / (give + self._loss.own_give)
+        return self._curvature.solve(self.state.elastic, stiffness, -gradient)
 
     def aim(self, direction: Vector) -> None:
-        self._rates = self._rows.scores(direction, self._threads)
+        self._rows.scores(direction, self._threads, self.state.rates)
 
-    def slopes(self, step: float) -> tuple[float, float]:
-        return _slopes(self.state, self._rates, float(step), self._stiffness, self._loss)
+    def slopes(self, step: float, give: float) -> tuple[float, float]:
+        return self._add_up(_slopes, float(step), give)
 
-    def move(self, step: float) -> None:
-        np.subtract(self.state.residuals, step * self._rates, out=self.state.residuals)
-
-    def anchor(self) -> None:
-        self._anchored = self.state.forces / np.where(self.state.costs, self.state.costs, 1)
-
-    def stiffen(self, factor: float) -> None:
-        own_give = 0.5 if self._loss.squared else 0.0
-        give = self._give / factor if factor >= 1 else (self._give + own_give) / factor
-        self._give = max(give, self._least_give)
-        self._stiffness = 1 / (self._give + own_give)
-        np.multiply(self._anchored, self._give, out=self.state.anchors)
+    def _add_up(self, function: Any, *arguments: Any) -> Any:
+        on_block = partial(function, self._table, self._loss, *arguments)
+        parts = in_long_blocks(on_block, self._rows.n_rows, self._threads)
+        return parts[0] if len(parts) == 1 else tuple(map(sum, zip(*parts, strict=True)))
 
 
-@kernel
-def _assess(state: _State, stiffness: float, loss: Loss) -> tuple[float, float, int]:
+@inlined
+def state_of(table: Vector) -> State:
+    """Its lines, as pointers."""
+    n = table.shape[1]
+    targets, costs, residuals, rates = (
+        at(table, 0),
+        at(table, n),
+        at(table, 2 * n),
+        at(table, 3 * n),
+    )
+    return State(
+        targets, costs, residuals, rates, at(table, 4 * n), at(table, 5 * n), at(table, 6 * n)
+    )
+
+
+@inlined
+def assess(
+    state: State, loss: Loss, step: float, give: float, anchoring: bool, start: int, stop: int
+) -> tuple[float, float, int]:
+    """`newton.Springs.assess`, for some rows."""
+    targets, costs, residuals, rates, anchors, forces, elastics = state
     losses = gaps = splat(0.0, LANES)
-    n_crossed = 0
-    for i in range(0, len(state.costs), LANES):
-        target, cost = load(state.targets, i, LANES), load(state.costs, i, LANES)
-        residual = load(state.residuals, i, LANES)
-        pull = pull_of(residual + load(state.anchors, i, LANES), target, stiffness, loss)
+    n_crossed, stiffness = 0, 1 / (give + loss.own_give)
+    for i in range(start, stop, LANES):
+        target, cost, before = (
+            load(targets, i, LANES),
+            load(costs, i, LANES),
+            load(forces, i, LANES),
+        )
+        if anchoring:
+            store(anchors, i, where(cost > 0.0, before / cost, 0.0))
+        residual = fma(load(rates, i, LANES), -step, load(residuals, i, LANES))
+        pull = pull_of(fma(load(anchors, i, LANES), give, residual), target, stiffness, loss)
         value, gap = loss_and_gap(residual, target, pull, loss)
         losses, gaps = fma(cost, value, losses), fma(cost, gap, gaps)
         elastic, force = where(is_elastic(pull, loss), cost, 0.0), cost * pull
-        jumped = force != load(state.forces, i, LANES)
-        n_crossed += count((elastic != load(state.elastic, i, LANES)) | jumped & (elastic == 0.0))
-        store(state.forces, i, force)
-        store(state.elastic, i, elastic)
+        n_crossed += count(
+            (elastic != load(elastics, i, LANES)) | (force != before) & (elastic == 0.0)
+        )
+        store(residuals, i, residual)
+        store(forces, i, force)
+        store(elastics, i, elastic)
     return lane_sum(losses), lane_sum(gaps), n_crossed
+
+
+@inlined
+def slopes(
+    state: State, loss: Loss, step: float, give: float, start: int, stop: int
+) -> tuple[float, float]:
+    """`newton.Springs.slopes`, for some rows."""
+    targets, costs, residuals, rates, anchors, _, _ = state
+    slope = curvature = splat(0.0, LANES)
+    stiffness = 1 / (give + loss.own_give)
+    for i in range(start, stop, LANES):
+        rate = load(rates, i, LANES)
+        felt = fma(load(anchors, i, LANES), give, fma(rate, -step, load(residuals, i, LANES)))
+        pull = pull_of(felt, load(targets, i, LANES), stiffness, loss)
+        weighted = rate * load(costs, i, LANES)
+        slope -= weighted * pull
+        curvature += where(is_elastic(pull, loss), weighted * rate, 0.0)
+    return lane_sum(slope), stiffness * lane_sum(curvature)
+
+
+@kernel
+def _assess(
+    table: Vector, loss: Loss, step: float, give: float, anchoring: bool, start: int, stop: int
+) -> tuple[float, float, int]:
+    return assess(state_of(table), loss, step, give, anchoring, start, stop)
 
 
 @kernel
 def _slopes(
-    state: _State, rates: Vector, step: float, stiffness: float, loss: Loss
+    table: Vector, loss: Loss, step: float, give: float, start: int, stop: int
 ) -> tuple[float, float]:
-    slope = curvature = splat(0.0, LANES)
-    for i in range(0, len(rates), LANES):
-        rate = load(rates, i, LANES)
-        felt = load(state.residuals, i, LANES) - step * rate + load(state.anchors, i, LANES)
-        pull = pull_of(felt, load(state.targets, i, LANES), stiffness, loss)
-        weighted = rate * load(state.costs, i, LANES)
-        slope -= weighted * pull
-        curvature += where(is_elastic(pull, loss), weighted * rate, 0.0)
-    return lane_sum(slope), stiffness * lane_sum(curvature)
+    return slopes(state_of(table), loss, step, give, start, stop)

@@ -1,13 +1,13 @@
 """Which solver takes the problems of a fit, and how they share the threads."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from copy import copy
 
 import numpy as np
 
 from nearwood.algorithms.additive.rows import LANES
-from nearwood.algorithms.svm.linear import newton
-from nearwood.algorithms.svm.linear.curvature import ConjugateGradients, Curvature, Gram
+from nearwood.algorithms.svm.linear import compact, newton
+from nearwood.algorithms.svm.linear.curvature import ConjugateGradients, Gram
 from nearwood.algorithms.svm.linear.descent import descend
 from nearwood.algorithms.svm.linear.losses import Problem, Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows
@@ -35,28 +35,40 @@ def solve_all(
     """Minimise each problem with the penalty |w|**2 / 2."""
     rows, passes = task.rows, newton_passes(task.rows)
     starts = [Solution(np.zeros(rows.size), 0, False)] * len(problems)
-    whole: Gram | None = None
     if passes > QUICK_PASSES:
         task = task.for_many_columns()
         budget = min(passes, 100 if task.loss.squared else np.inf, 0.8 * task.max_iter)
         starts = _descend_all(task, problems, budget, seed, threads)
-    elif task.loss.squared and len(problems) > 1:  # At w = 0, every row is elastic in them all.
-        whole = Gram(rows, threads)
-        whole.at(np.pad(task.costs, (0, -rows.n_rows % LANES)))
-    squares = cache(rows.squared)
+    if all(start.converged for start in starts) or compact.suits(rows, len(problems)):
+        minimise: Callable[[Task, Solution], Solution] = compact.minimise
+    else:
+        shares_start = passes <= QUICK_PASSES and task.loss.squared and len(problems) > 1
+        minimise = _newton(task, passes < np.inf, shares_start, threads)
 
     def finish(item: tuple[Problem, Solution]) -> Solution:
-        problem, solution = item
-        if not solution.converged:
-            curvature: Curvature = Gram(rows, threads, whole)
-            if passes == np.inf:
-                curvature = ConjugateGradients(rows, squares(), threads)
-            springs = RowSprings(task, problem, solution, curvature, threads)
-            solution = newton.minimise(task, springs, solution.w, solution.n_iter)
+        problem, start = item
+        solution = start if start.converged else minimise(problem.alone(task), start)
         finished()
         return solution
 
     return each(finish, list(zip(problems, starts, strict=True)), threads)
+
+
+def _newton(
+    task: Task, has_matrix: bool, shares_start: bool, threads: int
+) -> Callable[[Task, Solution], Solution]:
+    """Newton's method for each of the task's problems, with what they share made once."""
+    rows, whole = task.rows, Gram(task.rows, threads)
+    squares = None if has_matrix else rows.squared()
+    if shares_start:  # At w = 0, every row is elastic in them all.
+        whole.at(np.append(task.costs, np.zeros(-rows.n_rows % LANES)))
+
+    def minimise(own: Task, start: Solution) -> Solution:
+        curvature = ConjugateGradients(rows, squares, threads) if squares else copy(whole)
+        walk = newton.Walk(RowSprings(own, start, curvature, threads), start.w)
+        return newton.minimise(own, walk, start.n_iter, has_matrix)
+
+    return minimise
 
 
 def _descend_all(
