@@ -221,14 +221,15 @@ def test_a_damaged_machine_is_refused():
             replace(sound, **damage).check()
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "linear", "precomputed"])
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "precomputed"])
+@pytest.mark.parametrize("gamma", ["scale", 0.0])
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
-def test_a_bad_cell_is_named(kernel, value, word):
+def test_a_bad_cell_is_named(kernel, gamma, value, word):
     X, y, _ = table(70, 70)
     X = X @ X.T
-    fitted, bad = SVC(kernel=kernel).fit(X, y), X.copy()
+    fitted, bad = SVC(kernel=kernel, gamma=gamma, degree=0).fit(X, y), X.copy()
     bad[66, 3] = value
-    for job in (lambda: fitted.predict(bad), lambda: SVC(kernel=kernel).fit(bad, y)):
+    for job in (lambda: fitted.predict(bad), lambda: fitted.fit(bad, y)):
         with pytest.raises(InputError, match=f"{word} at row 66, column 3"):
             job()
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.svm.scaling import choose_centre, moments
+from nearwood.algorithms.svm.scaling import choose_centre, variance
 from nearwood.algorithms.svm.similarity import DIFFERENCES, NORMS, Similarity
 from nearwood.algorithms.svm.space import Space
 from tests.svm.oracle import similarities, table
@@ -55,19 +55,17 @@ def test_distances_are_expanded_only_near_the_origin(sparse):
         assert_allclose(whole_matrix(space), similarities("rbf", X, X, 0.1), atol=1e-8)
 
 
-def test_moments_do_not_cancel():
+def test_the_variance_does_not_cancel():
     X = table(3000, 100, zeros=0.5)[0]
-    means, variance = moments(X + 1e9, 2)
-    assert_allclose(means - 1e9, X.mean(axis=0), atol=1e-6)
-    assert variance == pytest.approx(X.var(), rel=1e-6)
-    assert moments(from_scipy(csr_array(X)), 1)[1] == pytest.approx(X.var(), rel=1e-12)
+    assert variance(X + 1e9, 2) == pytest.approx(X.var(), rel=1e-6)
+    assert variance(from_scipy(csr_array(X)), 1) == pytest.approx(X.var(), rel=1e-12)
 
 
 def test_a_common_value_becomes_the_centre():
     X = table(200, 30, zeros=0.9)[0] + 5
-    centre = choose_centre(X, X.mean(axis=0))
+    centre = choose_centre(X)
     assert_array_equal(centre[1:-1], 5)
-    assert centre[0] == X.mean(axis=0)[0]
+    assert centre[0] == pytest.approx(X[:, 0].mean())
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])

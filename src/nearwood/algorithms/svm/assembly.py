@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Matrix
+from nearwood.algorithms.svm.decisions import pair_classes
 from nearwood.algorithms.svm.interior import is_linear
 from nearwood.algorithms.svm.machine import Machine
 from nearwood.algorithms.svm.problems import Floats, Indices
@@ -48,8 +49,8 @@ def assemble(
     coefficients = np.zeros((max(n_classes - 1, 1), len(support)))
     other: Any = 0
     if n_classes > 2:
-        pairs = [(a, b) for a in range(n_classes) for b in range(a + 1, n_classes)]
-        first, second = np.repeat(pairs, list(map(len, all_rows)), axis=0).T
+        lengths = np.array(list(map(len, all_rows)))
+        first, second = (side.repeat(lengths) for side in pair_classes(n_classes))
         other = np.where(codes[rows] == first, second - 1, first)
     coefficients[other, column[rows]] = values
     if is_linear(space):

@@ -27,10 +27,16 @@ _TASK_VALUES = 1 << 18  # Of input or of output, which a task holds at once.
 
 
 @cache
+def pair_classes(n_classes: int) -> tuple[Indices, ...]:
+    """The first class of each problem, and the second."""
+    return np.triu_indices(n_classes, 1)
+
+
+@cache
 def pair_numbers(n_classes: int) -> Indices:
     """In row c, the problem of class c against each other class in turn."""
     numbers = np.zeros((n_classes, n_classes), np.int64)
-    numbers[np.triu_indices(n_classes, 1)] = np.arange(n_classes * (n_classes - 1) // 2)
+    numbers[pair_classes(n_classes)] = np.arange(n_classes * (n_classes - 1) // 2)
     return (numbers + numbers.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
 
 
@@ -60,7 +66,7 @@ class Decider:
         if len(X) <= most:  # The threads share only the sums, and so seldom meet in Python.
             return finish(self._decide(X, slice(None), threads))[: len(X)]
 
-        def run(block: tuple[int, int]) -> NDArray[Any]:
+        def run(block: tuple[int, int]) -> Any:
             return finish(self._decide(X, slice(*block), 1))[: block[1] - block[0]]
 
         return np.concatenate(each(run, shares(len(X), self._work, threads, most), threads))

@@ -122,7 +122,7 @@ class Machine(Record):
     def _vector_decider(self) -> Decider:
         table, centre = as_worked_on(self.vectors), None
         if self.similarity.kind == "rbf" and len(table) and not isinstance(table, SparseRows):
-            centre = choose_centre(table, table.mean(axis=0, dtype=np.float64))
+            centre = choose_centre(table)
         precise = self.precise or self.similarity.kind == "precomputed"
         space = Space(self.similarity, table, centre, np.float64 if precise else np.float32, 1)
         # Four neighbours in this order share a pass, which skips the zeros common to all four.

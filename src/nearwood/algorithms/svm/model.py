@@ -1,7 +1,7 @@
 """Fitting a kernel machine. Read on in this order:
 
-    dual.py, problems.py     the one problem, and the five machines as set-ups of it
-    smo.py, solver.py        its solution, with interior.py for the ill-conditioned cases
+    dual.py, problems.py                  the one problem, and the five machines as set-ups of it
+    smo.py, rounds.py, solver.py          its solution, with interior.py for ill-conditioned cases
     similarity.py, panels.py, sweeps.py, space.py     the values of K
     machine.py, decisions.py, probability.py          the fitted machine and its answers
 

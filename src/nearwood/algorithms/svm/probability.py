@@ -9,7 +9,7 @@ Weng, 2004).
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.svm.decisions import pair_numbers
+from nearwood.algorithms.svm.decisions import pair_classes, pair_numbers
 
 Floats = NDArray[np.float64]
 
@@ -29,7 +29,7 @@ def fit_sigmoids(own: Floats, codes: NDArray[np.int32], weights: Floats) -> Floa
     kept = np.flatnonzero(weights)
     own, codes, weights = own[kept], codes[kept], weights[kept] / weights[kept].mean()
     totals = np.bincount(codes, weights, n_classes)
-    firsts, seconds = (totals[side] for side in np.triu_indices(n_classes, 1))
+    firsts, seconds = (totals[side] for side in pair_classes(n_classes))
     # Each class counts as if it had one more row of each kind, which keeps A finite.
     sure = ((totals + 1) / (totals + 2))[codes, None]
     targets = np.where(np.arange(n_classes - 1) >= codes[:, None], sure, 1 - sure)
@@ -72,16 +72,16 @@ def _newton(
 
 def couple(values: Floats, sigmoids: Floats, n_classes: int) -> Floats:
     """The probability of each class, from rows of decision values."""
-    exponent = np.clip(values * sigmoids[:, 0] + sigmoids[:, 1], -_CERTAIN, _CERTAIN)
-    first = np.clip(1 / (1 + np.exp(exponent)), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    exponent = (values * sigmoids[:, 0] + sigmoids[:, 1]).clip(-_CERTAIN, _CERTAIN)
+    first = (1 / (1 + np.exp(exponent))).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     if n_classes == 2:
         return np.hstack([first, 1 - first])
-    a, b = np.triu_indices(n_classes, 1)
+    a, b = pair_classes(n_classes)
     wins = np.zeros((len(values), n_classes, n_classes))
     wins[:, a, b], wins[:, b, a] = first, 1 - first
     # The minimum of p Q p where p sums to 1 solves (Q + 1) p = constant, and Q + 1 has an inverse.
     system = 1 - wins * wins.transpose(0, 2, 1)
-    system[:, range(n_classes), range(n_classes)] += np.einsum("iab,iab->ib", wins, wins)
+    np.einsum("ibb->ib", system)[:] += np.einsum("iab,iab->ib", wins, wins)
     shares = np.linalg.solve(system, np.ones((len(values), n_classes, 1)))[:, :, 0]
     shares = np.maximum(shares, 1e-15)
     return shares / shares.sum(axis=1, keepdims=True)

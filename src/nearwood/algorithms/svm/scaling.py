@@ -1,4 +1,4 @@
-"""The passes over a raw table: its moments, and its rows centred, scaled and rounded."""
+"""The passes over a raw table: its variance, and its rows centred, scaled and rounded."""
 
 import math
 from typing import Any
@@ -8,32 +8,33 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, require_finite
 from nearwood.algorithms.svm.panels import WORD, Points
+from nearwood.algorithms.svm.problems import Floats
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import convert, fma, lane_sum, load_first, splat, store_first
 from nearwood.runtime.threads import run_in_blocks
 
 #: From this many features on, products are quicker than squared differences.
 WIDE = 24
-_SAMPLE = 32
+_SAMPLE, _ROWS_FOR_MEANS = 32, 256
 _LANES = 16
 _BLOCK_VALUES = 1 << 18
 _NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
-def moments(X: Matrix, threads: int) -> tuple[NDArray[np.float64] | None, float]:
-    """Each column's mean (None if X is sparse), and the variance of all cells taken together."""
+def variance(X: Matrix, threads: int) -> float:
+    """The variance of all cells taken together."""
     with np.errstate(over="ignore", invalid="ignore"):
-        means, variance = _sparse_moments(X) if isinstance(X, SparseRows) else _moments(X, threads)
-    if not math.isfinite(variance):
+        found = _sparse_variance(X) if isinstance(X, SparseRows) else _dense_variance(X, threads)
+    if not math.isfinite(found):
         require_finite(X)
-    return means, variance
+    return found
 
 
-def _moments(X: Dense, threads: int) -> tuple[NDArray[np.float64], float]:
+def _dense_variance(X: Dense, threads: int) -> float:
     n_rows, width = X.shape
     origin = X[0].astype(np.float64)  # Sums about a row of the table do not cancel.
 
-    def add_block(start: int, stop: int) -> NDArray[np.float64]:
+    def add_block(start: int, stop: int) -> Floats:
         sums = np.empty((2, width))
         _add_moments(X, origin, sums, start, stop)
         return sums
@@ -43,20 +44,18 @@ def _moments(X: Dense, threads: int) -> tuple[NDArray[np.float64], float]:
     shift, square = sum(sums[1:], sums[0]) / n_rows
     means = origin + shift
     between = means - means.sum() / width
-    return means, float((square - shift * shift + between * between).sum() / width)
+    return float((square - shift * shift + between * between).sum() / width)
 
 
-def _sparse_moments(X: SparseRows) -> tuple[None, float]:
+def _sparse_variance(X: SparseRows) -> float:
     n_cells = len(X) * X.n_columns
     mean = X.values.sum() / n_cells
     squares = np.square(X.values - mean).sum() + (n_cells - len(X.values)) * mean * mean
-    return None, float(squares / n_cells)
+    return float(squares / n_cells)
 
 
 @kernel
-def _add_moments(
-    X: Dense, origin: NDArray[np.float64], sums: NDArray[np.float64], start: int, stop: int
-) -> None:
+def _add_moments(X: Dense, origin: Floats, sums: Floats, start: int, stop: int) -> None:
     width = X.shape[1]
     for k in range(0, width, _LANES):
         first = load_first(origin, k, width - k, _LANES)
@@ -68,10 +67,13 @@ def _add_moments(
         store_first(sums, width + k, width - k, squares)
 
 
-def choose_centre(X: Any, means: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each column's mean or, in a wide table, any value that fills a quarter of the column: zeros
-    cost nothing in a product.
+def choose_centre(X: Dense) -> Floats:
+    """Each column's mean in a sample or, in a wide table, any value that fills a quarter of the
+    column: zeros cost nothing in a product.
     """
+    rows = X[:: 1 + len(X) // _ROWS_FOR_MEANS]
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = np.einsum("ij->j", rows, dtype=np.float64) / len(rows)
     if X.shape[1] < WIDE or len(X) < _SAMPLE:
         return means
     sample = np.sort(X[np.arange(_SAMPLE) * len(X) // _SAMPLE], axis=0)
@@ -80,9 +82,7 @@ def choose_centre(X: Any, means: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(starts_run.any(axis=0), common, means)
 
 
-def dense_points(
-    X: Dense, centre: NDArray[np.float64], scale: float, dtype: Any, threads: int
-) -> Points:
+def dense_points(X: Dense, centre: Floats, scale: float, dtype: Any, threads: int) -> Points:
     """(X - centre) * scale, rounded last, so that a large offset costs no digits."""
     n_rows, width = X.shape
     values, norms = np.empty(X.size + WORD, dtype), np.empty(n_rows, dtype)
@@ -94,7 +94,7 @@ def dense_points(
 @kernel
 def _rescale(
     X: Dense,
-    centre: NDArray[np.float64],
+    centre: Floats,
     scale: float,
     values: NDArray[Any],
     norms: NDArray[Any],

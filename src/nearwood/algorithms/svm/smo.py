@@ -2,7 +2,7 @@
 
 Each step raises the member with the greatest gain, and lowers by as much the partner that then
 improves the objective most (the second-order rule of Fan, Chen and Lin, 2005). That takes two
-passes of vector instructions and two rows of K. dual.py states the problem and its terms.
+passes of vector instructions (scans.py) and two rows of K. dual.py states the problem.
 
 A row costs far more than a step, and most members never need theirs. So members start out
 *waiting*, unable to move. Whenever those already admitted no longer hold most of the gap, the
@@ -16,35 +16,28 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.svm.dual import Dual, offsets
 from nearwood.algorithms.svm.panels import Packing, Points, fill_dense, pack_dense
+from nearwood.algorithms.svm.scans import (
+    LEAST_CURVATURE,
+    Vectors,
+    best_partner,
+    extremes,
+    keenest,
+    update,
+)
 from nearwood.algorithms.svm.similarity import PANEL, Formula
-from nearwood.runtime.cpu import REGISTER_BYTES
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
-    Lanes,
     Memory,
     at,
-    fma,
     get_lane,
-    lane_max,
-    lane_min,
-    lane_numbers,
-    lanes_in,
     load,
-    maximum,
-    minimum,
     pointer,
     pointers,
-    splat,
-    splat_as,
-    store,
-    where,
 )
 
 #: Members that are admitted at once, at most.
 BATCH = 16
 N_VECTORS = 6
-_SCAN_BYTES = 2 * REGISTER_BYTES
-_LEAST_CURVATURE = 1e-12
 _ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 _LEAST_SHARE = 0.8  # Of the whole gap, among the admitted, before others are admitted.
 _TINY = 1 << 20  # Multiply-adds for all of K, under which nobody needs to wait.
@@ -91,17 +84,6 @@ class _Slots(NamedTuple):
     width: int
 
 
-class _Vectors(NamedTuple):
-    """A number for each slot. One pair of offsets is a slot's own, and the other infinite."""
-
-    residual: Memory
-    half_diagonal: Memory
-    up: Memory
-    down: Memory
-    waiting_up: Memory
-    waiting_down: Memory
-
-
 @kernel
 def improve(
     formula: Formula,
@@ -146,20 +128,20 @@ def _set_up(
     slots: _Slots,
     numbers: Memory,
     goal: Goal,
-) -> _Vectors:
+) -> Vectors:
     width = slots.width
     up, down = at(numbers, 2 * width), at(numbers, 3 * width)
     waiting_up, waiting_down = at(numbers, 4 * width), at(numbers, 5 * width)
-    vectors = _Vectors(numbers, at(numbers, width), up, down, waiting_up, waiting_down)
+    vectors = Vectors(numbers, at(numbers, width), up, down, waiting_up, waiting_down)
     for t in range(0, width if slots.capacity else 0, PANEL):
         panel = at(slots.panels, t * (1 + points.width))
         pack_dense(points, at(slots.members, t), min(PANEL, width - t), packing, panel)
-    for t in range(width):
-        slots.row_of[t] = -1 if slots.capacity else t * width
-        up[t], down[t], waiting_up[t], waiting_down[t] = -np.inf, np.inf, -np.inf, np.inf
     if slots.members_wait:
         up, down = waiting_up, waiting_down
     for t in range(width):
+        vectors.up[t] = waiting_up[t] = -np.inf
+        vectors.down[t] = waiting_down[t] = np.inf
+        slots.row_of[t] = -1 if slots.capacity else t * width
         member, vectors.residual[t] = slots.chosen[t], 0.0
         vectors.half_diagonal[t] = diagonal[slots.members[t]] / 2
         if member >= 0:
@@ -176,7 +158,7 @@ def _iterate(
     packing: Packing,
     dual: Dual,
     slots: _Slots,
-    vectors: _Vectors,
+    vectors: Vectors,
     goal: Goal,
 ) -> int:
     """Each turn takes a step, or admits members, or computes a row that the next step lacks."""
@@ -185,12 +167,13 @@ def _iterate(
     row_i = row_j = vectors.half_diagonal
     step, review_at = 0.0, np.inf
     while True:
-        start, stop = zero, split
-        i, top, gap = _update(vectors, row_i, row_j, step, start, stop)
-        if split < width:
-            rival, rival_top, rival_gap = _update(vectors, row_i, row_j, step, split, width)
-            if rival_gap > gap:
-                i, top, gap, start, stop = rival, rival_top, rival_gap, split, width
+        i = start = stop = first = zero
+        top, gap, last = 0.0, -np.inf, split
+        while first < width:  # Each group is updated, and the one with the wider gap is worked on.
+            own_best, own_top, own_gap = update(vectors, row_i, row_j, step, first, last)
+            if first == 0 or own_gap > gap:
+                i, top, gap, start, stop = own_best, own_top, own_gap, first, last
+            first, last = last, width
         if steps >= goal.iterations:
             return steps
         if used + BATCH * width > slots.capacity > 0:  # Full: forget all the rows.
@@ -199,7 +182,7 @@ def _iterate(
                 slots.row_of[t] = -1
         count, step, j = zero, 0.0, i
         if gap >= review_at and slots.row_of[i] >= 0:
-            j = _best_partner(vectors, at(slots.rows, slots.row_of[i]), i, top, start, stop)
+            j = best_partner(vectors, at(slots.rows, slots.row_of[i]), i, top, start, stop)
         if not gap >= review_at:
             review_at, count = _review(slots, vectors, gap, goal.gap, used)
             if review_at < goal.gap:
@@ -227,7 +210,7 @@ def _move(dual: Dual, i: int, j: int, slope: float, curvature: float) -> float:
     stop_i = 0.0 if beta[i] < 0 else dual.high[i]
     stop_j = 0.0 if beta[j] > 0 else dual.low[j]
     room_i, room_j = stop_i - beta[i], beta[j] - stop_j
-    step = min(slope / max(curvature, _LEAST_CURVATURE), min(room_i, room_j))
+    step = min(slope / max(curvature, LEAST_CURVATURE), min(room_i, room_j))
     beta[i] = stop_i if step == room_i else beta[i] + step
     beta[j] = stop_j if step == room_j else beta[j] - step
     return step
@@ -241,101 +224,32 @@ def _note_offsets(dual: Dual, member: int, ups: Memory, downs: Memory, t: int) -
 
 
 @inlined
-def _update(
-    vectors: _Vectors, row_i: Memory, row_j: Memory, step: float, start: int, stop: int
-) -> tuple[int, float, float]:
-    """Bring a group's residuals past the last step. Return its best slot, its top and its gap."""
-    lanes = lanes_in(row_i, _SCAN_BYTES)
-    tops, bottoms = splat_as(row_i, -np.inf, lanes), splat_as(row_i, np.inf, lanes)
-    places = splat(np.int32(start), lanes)
-    for t in range(start, stop, lanes):
-        change = load(row_j, t, lanes) - load(row_i, t, lanes)
-        residual = fma(change, step, load(vectors.residual, t, lanes))
-        store(vectors.residual, t, residual)
-        gain = residual + load(vectors.up, t, lanes)
-        places, tops = where(gain >= tops, t, places), maximum(gain, tops)
-        bottoms = minimum(residual + load(vectors.down, t, lanes), bottoms)
-    top = lane_max(tops)
-    return _last_best(tops, places + lane_numbers(lanes)), top, top - lane_min(bottoms)
-
-
-@inlined
-def _best_partner(
-    vectors: _Vectors, row_i: Memory, i: int, top: float, start: int, stop: int
-) -> int:
-    """The slot with the greatest slope^2 / curvature, which is twice what a full step gains."""
-    lanes = lanes_in(row_i, _SCAN_BYTES)
-    best, places = splat_as(row_i, 0.0, lanes), splat(np.int32(start), lanes)
-    own = vectors.half_diagonal[i]
-    for t in range(start, stop, lanes):
-        slope = maximum(
-            top - (load(vectors.residual, t, lanes) + load(vectors.down, t, lanes)), 0.0
-        )
-        curvature = own + load(vectors.half_diagonal, t, lanes) - load(row_i, t, lanes)
-        gain = slope * slope / maximum(curvature, _LEAST_CURVATURE)
-        places, best = where(gain >= best, t, places), maximum(gain, best)
-    return _last_best(best, places + lane_numbers(lanes))
-
-
-@inlined
-def _last_best(values: Lanes, places: Lanes) -> int:
-    """Ties go to the last slot, whatever the number of lanes, as they do in LIBSVM."""
-    return _ZERO + lane_max(where(values == lane_max(values), places, 0))
-
-
-@inlined
 def _review(
-    slots: _Slots, vectors: _Vectors, gap: float, goal: float, used: int
+    slots: _Slots, vectors: Vectors, gap: float, goal: float, used: int
 ) -> tuple[float, int]:
     """Admit a batch, unless the admitted, with their `gap`, still hold most of the whole gap.
 
     Return the gap at which to review again, which is under `goal` if that is met, and the count.
     """
-    start = count = _ZERO
-    stop, width = slots.split, slots.width
-    top, bottom = _extremes(vectors, start, stop)
-    if stop < width:
-        rival_top, rival_bottom = _extremes(vectors, stop, width)
-        if rival_top - rival_bottom > top - bottom:
-            top, bottom, start, stop = rival_top, rival_bottom, stop, width
+    start = stop = first = count = _ZERO
+    top, bottom, last = 0.0, 0.0, slots.split
+    while first < slots.width:
+        own_top, own_bottom = extremes(vectors, first, last)
+        if first == 0 or own_top - own_bottom > top - bottom:
+            top, bottom, start, stop = own_top, own_bottom, first, last
+        first, last = last, slots.width
     if not goal <= top - bottom < np.inf:
         return -1.0, count
     review_at = max(goal, _LEAST_SHARE * (top - bottom))
     for turn in range(0 if gap >= review_at else BATCH):
         rising = turn % 2 == 0
         offset = vectors.waiting_up if rising else vectors.waiting_down
-        t, slope = _keenest(vectors, offset, 1.0 if rising else -1.0, start, stop)
+        t, slope = keenest(vectors, offset, 1.0 if rising else -1.0, start, stop)
         if slope > bottom if rising else slope < top:
             vectors.up[t], vectors.down[t] = vectors.waiting_up[t], vectors.waiting_down[t]
             vectors.waiting_up[t], vectors.waiting_down[t] = -np.inf, np.inf
             count = _enlist(slots, t, count, used)
     return review_at if count or gap >= review_at else -1.0, count
-
-
-@inlined
-def _extremes(vectors: _Vectors, start: int, stop: int) -> tuple[float, float]:
-    """The top and the bottom of a group, those who wait included."""
-    lanes = lanes_in(vectors.up, _SCAN_BYTES)
-    tops, bottoms = splat_as(vectors.up, -np.inf, lanes), splat_as(vectors.up, np.inf, lanes)
-    for t in range(start, stop, lanes):
-        residual = load(vectors.residual, t, lanes)
-        up = maximum(load(vectors.up, t, lanes), load(vectors.waiting_up, t, lanes))
-        down = minimum(load(vectors.down, t, lanes), load(vectors.waiting_down, t, lanes))
-        tops, bottoms = maximum(residual + up, tops), minimum(residual + down, bottoms)
-    return lane_max(tops), lane_min(bottoms)
-
-
-@inlined
-def _keenest(
-    vectors: _Vectors, offset: Memory, sign: float, start: int, stop: int
-) -> tuple[int, float]:
-    """The slot with the greatest sign * slope, and that slope."""
-    lanes = lanes_in(offset, _SCAN_BYTES)
-    best, places = splat_as(offset, -np.inf, lanes), splat(np.int32(start), lanes)
-    for t in range(start, stop, lanes):
-        urge = (load(vectors.residual, t, lanes) + load(offset, t, lanes)) * sign
-        places, best = where(urge >= best, t, places), maximum(urge, best)
-    return _last_best(best, places + lane_numbers(lanes)), sign * lane_max(best)
 
 
 @inlined

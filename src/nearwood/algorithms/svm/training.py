@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.folds import shuffled_folds
-from nearwood.algorithms.matrices import Matrix, require_finite
+from nearwood.algorithms.matrices import Matrix, SparseRows, require_finite
 from nearwood.algorithms.svm import probability, problems
 from nearwood.algorithms.svm.assembly import Part, assemble, overflow
 from nearwood.algorithms.svm.batches import is_small, make_batches
 from nearwood.algorithms.svm.machine import Machine
 from nearwood.algorithms.svm.problems import Floats, Indices, Problem
-from nearwood.algorithms.svm.scaling import choose_centre, moments
+from nearwood.algorithms.svm.scaling import choose_centre, variance
 from nearwood.algorithms.svm.settings import Settings
 from nearwood.algorithms.svm.similarity import Similarity
 from nearwood.algorithms.svm.solver import Solution, Solver
@@ -77,27 +77,34 @@ class Training:
         if not self.sample_weights.all():
             require_finite(table, threads=self.threads)
             counted = table[self.sample_weights > 0]
-        means, variance = moments(counted, self.threads)
-        if not math.isfinite(variance):
-            raise overflow()
         gamma = settings.gamma
         if isinstance(gamma, str):
-            gamma = 1 / table.shape[1] if gamma == "auto" else 1.0
-            if settings.gamma == "scale" and variance > 0:
-                gamma = 1 / (table.shape[1] * variance)
+            gamma = self._gamma_by_rule(gamma, counted)
         similarity = Similarity(settings.kernel, float(gamma), settings.degree, settings.coef0)
         # Moving the rows changes no distance, and a linear machine only in its intercept.
         moves = settings.kernel == "rbf" or (
             settings.kernel == "linear" and settings.task != "novelty"
         )
         dtype = np.float64 if len(table) <= _SMALL else np.float32
-        centre = choose_centre(counted, means) if moves and means is not None else None
+        centre = None
+        if moves and not isinstance(counted, SparseRows):
+            centre = choose_centre(counted)
         space = Space(similarity, table, centre, dtype, self.threads)
+        if not np.isfinite(space.points.norms).all():
+            require_finite(table)
         if space.dtype == np.float32 and not space.noise.max() < 1:
             space = space.in_float64
         if not np.isfinite(space.noise).all():
             raise overflow()
         return space
+
+    def _gamma_by_rule(self, rule: str, table: Matrix) -> float:
+        if rule == "auto":
+            return 1 / table.shape[1]
+        spread = variance(table, self.threads)
+        if not math.isfinite(spread):
+            raise overflow()
+        return 1 / (table.shape[1] * spread) if spread > 0 else 1.0
 
     def class_rows(self, weights: Floats) -> list[Indices]:
         """The rows of each class that have weight."""
