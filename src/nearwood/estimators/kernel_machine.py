@@ -1,6 +1,7 @@
 """What the five kernel machines share: their input, their fit and their fitted attributes."""
 
 import warnings
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -19,6 +20,9 @@ from nearwood.estimators.base import Estimator
 from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_features, check_weights
 from nearwood.runtime.threads import thread_count
+
+Weights = NDArray[np.float64] | None
+Target = tuple[NDArray[Any] | None, dict[str, Any]]
 
 
 class KernelMachine(Estimator):
@@ -49,11 +53,9 @@ class KernelMachine(Estimator):
         """Keep each argument of `__init__` under its own name."""
         self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
-    def _read_target(
-        self, y: Any, n_rows: int, weights: NDArray[np.float64] | None
-    ) -> tuple[NDArray[Any] | None, dict[str, Any]]:
+    @abstractmethod
+    def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
         """y as the model takes it, and the settings that belong to this kind of machine."""
-        raise NotImplementedError
 
     @undone_on_failure
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -224,7 +226,7 @@ def _as_sparse(matrix: Any) -> Any:
     return (csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix)(matrix)
 
 
-def _positive_part(weights: Any, n_rows: int) -> NDArray[np.float64] | None:
+def _positive_part(weights: Any, n_rows: int) -> Weights:
     """Checked weights, in which a negative one counts as 0, as it does in scikit-learn's SVMs."""
     if weights is None:
         return None

@@ -36,7 +36,7 @@ def patch_sklearn() -> None:
     >>> patch_sklearn()
     >>> from sklearn.svm import SVC
     >>> SVC.__module__
-    'nearwood.estimators.svm'
+    'nearwood.estimators.svm.classifiers'
     >>> unpatch_sklearn()
     """
     with _lock:

@@ -1,25 +1,22 @@
-"""The five kernel machines, with scikit-learn's names, parameters and attributes."""
+"""SVC and NuSVC."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
+from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from nearwood.algorithms.labels import class_weights
 from nearwood.errors import InputError, ParameterError
-from nearwood.estimators.kernel_machine import KernelMachine
+from nearwood.estimators.kernel_machine import KernelMachine, Target, Weights
 from nearwood.estimators.parameters import draw_seed
-from nearwood.estimators.validation import check_labels, check_targets
-
-Weights = NDArray[np.float64] | None
-Target = tuple[NDArray[Any] | None, dict[str, Any]]
+from nearwood.estimators.scoring import Classifier
+from nearwood.estimators.validation import check_labels
 
 
-class _Classifier(ClassifierMixin, KernelMachine):
+class _KernelClassifier(Classifier, KernelMachine):
     def _read_classes(self, y: Any, n_rows: int, weights: Weights, **penalty: float) -> Target:
         classes, codes = check_labels(self, y, n_rows)
         if len(classes) < 2:
@@ -95,7 +92,7 @@ class _Classifier(ClassifierMixin, KernelMachine):
         return np.zeros(0) if self._fitted.sigmoids is None else self._model.sigmoids[:, 1]
 
 
-class SVC(_Classifier):
+class SVC(_KernelClassifier):
     """Classify by the widest margin, with one machine for each pair of classes.
 
     Parameters
@@ -166,7 +163,7 @@ class SVC(_Classifier):
         return self._read_classes(y, n_rows, weights, C=float(self.C))
 
 
-class NuSVC(_Classifier):
+class NuSVC(_KernelClassifier):
     """`SVC`, steered by a share of the rows rather than by C.
 
     Parameters
@@ -205,149 +202,3 @@ class NuSVC(_Classifier):
 
     def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
         return self._read_classes(y, n_rows, weights, nu=float(self.nu))
-
-
-class _Regressor(RegressorMixin, KernelMachine):
-    def _read_quantities(self, y: Any, n_rows: int, **tube: float) -> Target:
-        return check_targets(self, y, n_rows), {"task": "regression", "C": float(self.C), **tube}
-
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """The estimate for each row."""
-        return self._fitted.predict(self._query(X), self._threads)
-
-
-class SVR(_Regressor):
-    """Fit the flattest function that keeps most rows within a tube around it.
-
-    Parameters
-    ----------
-    epsilon : float, default=0.1
-        The tube's half width, in the units of y. Errors inside it are free.
-    C : float, default=1.0
-        The price of each unit of error outside the tube. The other parameters are those of `SVC`.
-
-    Examples
-    --------
-    >>> model = SVR(kernel="linear", epsilon=0.0).fit([[0], [1], [2]], [1.0, 2.0, 3.0])
-    >>> model.predict([[4]]).round(3).tolist()
-    [5.0]
-    """
-
-    def __init__(
-        self,
-        *,
-        kernel: str | Callable[..., Any] = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        shrinking: bool = True,
-        cache_size: float = 200,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
-
-    def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
-        return self._read_quantities(y, n_rows, epsilon=float(self.epsilon))
-
-
-class NuSVR(_Regressor):
-    """`SVR` that finds the width of its own tube.
-
-    Parameters
-    ----------
-    nu : float, default=0.5
-        At most this share of the rows lies outside the tube, and at least this share supports it.
-        The other parameters are those of `SVR`.
-
-    Examples
-    --------
-    >>> model = NuSVR(kernel="linear", C=10).fit([[0], [1], [2]], [1.0, 2.0, 3.0])
-    >>> model.predict([[4]]).round(3).tolist()
-    [5.0]
-    """
-
-    def __init__(
-        self,
-        *,
-        nu: float = 0.5,
-        C: float = 1.0,
-        kernel: str | Callable[..., Any] = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
-
-    def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
-        if np.isinf(self.C):
-            raise ParameterError("NuSVR shares out C * nu among its rows, so give it a finite C.")
-        return self._read_quantities(y, n_rows, nu=float(self.nu))
-
-
-class OneClassSVM(OutlierMixin, KernelMachine):
-    """Draw a boundary around the usual rows, to tell which new ones are unusual.
-
-    Parameters
-    ----------
-    nu : float, default=0.5
-        At most this share of the training rows falls outside, and at least this share supports
-        the boundary. The other parameters are those of `SVC`.
-
-    Examples
-    --------
-    >>> model = OneClassSVM(gamma=0.1).fit([[0], [1], [2], [3], [4]])
-    >>> model.predict([[2], [9]]).tolist()
-    [1, -1]
-    """
-
-    def __init__(
-        self,
-        *,
-        kernel: str | Callable[..., Any] = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float = 200,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
-
-    def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
-        return None, {"task": "novelty", "nu": float(self.nu)}
-
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Find the boundary. X and `sample_weight` are as for `SVC.fit`; y is not used."""
-        return super().fit(X, y, sample_weight)
-
-    def predict(self, X: Any) -> NDArray[np.intp]:
-        """1 for a row inside the boundary, and -1 for one outside."""
-        return self._fitted.predict(self._query(X), self._threads)
-
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Positive inside the boundary, and negative outside."""
-        return self._fitted.decisions(self._query(X), self._threads).ravel()
-
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """The weighted similarity to the support vectors: higher is more usual."""
-        return self.decision_function(X) + self.offset_
-
-    @property
-    def offset_(self) -> NDArray[np.float64]:
-        """The value of `score_samples` on the boundary."""
-        return -self.intercept_
