@@ -68,7 +68,7 @@ def confusion(n_rows: int) -> Jobs:
 def predicted(n_rows: int) -> Jobs:
     (ours, theirs), (X, y) = both_fitted("DecisionTreeRegressor", n_rows), numbers(n_rows)
     options: Any = {"kind": "actual_vs_predicted", "subsample": 3000}
-    display, y = inspection.PredictionErrorDisplay, y + X[:, 0]
+    display, y = metrics.PredictionErrorDisplay, y + X[:, 0]
     return drawing(
         lambda ax: plot.predicted(ours, X, y, ax=ax),
         lambda ax: display.from_estimator(theirs, X, y, ax=ax, **options),

@@ -23,6 +23,7 @@ from nearwood.storage.header import decode, encode
 
 FORMAT_VERSION = 1
 HEADER = "nearwood.json"
+_READ_BYTES = 1 << 18
 _HEADER_NAME_OFFSET = 30  # A zip starts with 30 bytes about its first member, then that name.
 
 
@@ -110,10 +111,12 @@ def _require_plain_members(archive: zipfile.ZipFile, file_size: int) -> None:
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     with archive.open(name) as member:
         require(npy.read_magic(member) == (1, 0), f"{name} is not an array")
-        shape, _, dtype = npy.read_array_header_1_0(member)
+        shape, is_by_column, dtype = npy.read_array_header_1_0(member)
         require(dtype.kind in "biufUSMm" and dtype.itemsize, f"{name} is of a forbidden type")
         stored = archive.getinfo(name).file_size - member.tell()
         require(math.prod(shape) * dtype.itemsize == stored, f"{name} has the wrong size")
-        member.seek(0)
-        array = npy.read_array(member, allow_pickle=False)
+        data = np.empty(stored, np.uint8)
+        for start in range(0, stored, _READ_BYTES):
+            data.data[start : start + _READ_BYTES] = member.read(_READ_BYTES)
+    array = data.view(dtype).reshape(shape, order="F" if is_by_column else "C")
     return np.asarray(array, dtype.newbyteorder("="), order="C")

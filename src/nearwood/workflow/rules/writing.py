@@ -1,9 +1,13 @@
 """A learnt tree as rules that predict exactly the same."""
 
+import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearwood.algorithms import trees
 from nearwood.errors import InputError
@@ -12,11 +16,16 @@ from nearwood.workflow.rules.model import Rules
 from nearwood.workflow.rules.phrases import Label, write_label, write_name
 
 
-class _Column(NamedTuple):
+@dataclass
+class _Column:
     name: str
     levels: tuple[str, ...] = ()
     is_yes_no: bool = False
     is_rounded: bool = False  # The model sees its values as float32.
+
+    @cached_property
+    def spelled(self) -> str:
+        return write_name(self.name)
 
 
 def to_rules(tree: Any) -> str:
@@ -39,17 +48,17 @@ def to_rules(tree: Any) -> str:
     else:
         columns, values, settings = _columns_of_estimator(tree), nodes.value[:, 0], []
         is_exact = True
-    listed = (write_name(c.name) + (f" {_braced(c.levels)}" if c.levels else "") for c in columns)
+    listed = (c.spelled + (f" {_braced(c.levels)}" if c.levels else "") for c in columns)
     settings.append(f"columns: {', '.join(listed)}")
     settings += [f"classes: {', '.join(map(write_label, classes))}"] * bool(classes)
     settings += ["spelling: exact"] * is_exact
 
-    def answer(node: int) -> str:
-        return _class_answer(nodes, node, classes) if classes else repr(float(values[node]))
-
-    lines = (
-        prefix + (question or answer(node)) for prefix, node, question in _walk(nodes, columns)
+    leaves = np.flatnonzero(nodes.left == trees.LEAF)
+    texts = (
+        _class_answers(nodes, leaves, classes) if classes else map(repr, values[leaves].tolist())
     )
+    answers = dict(zip(leaves.tolist(), texts, strict=True))
+    lines = (start + (question or answers[node]) for start, node, question in _walk(nodes, columns))
     return "\n".join([*settings, "", *lines, ""])
 
 
@@ -74,25 +83,27 @@ def _columns_of_pipeline(model: Pipeline) -> list[_Column]:
 
 def _walk(nodes: trees.Nodes, columns: list[_Column]) -> Iterator[tuple[str, int, str]]:
     """Each line's start, its node, and its question if it has one."""
+    arrays = nodes.depth, nodes.left, nodes.right, nodes.feature, nodes.missing_left
+    depth, left, right, feature, missing_left = (array.tolist() for array in arrays)
     pending = [(0, "")]
     while pending:
         node, branch = pending.pop()
-        prefix = "    " * nodes.depth[node] + branch
-        if nodes.left[node] == trees.LEAF:
+        prefix = "    " * depth[node] + branch
+        if left[node] == trees.LEAF:
             yield prefix, node, ""
             continue
-        question, yes_is_left = _question(nodes, node, columns[nodes.feature[node]])
+        question, yes_is_left = _question(nodes, node, columns[feature[node]])
         yield prefix, node, question
         for is_yes, word in ((False, "no"), (True, "yes")):
             is_left = is_yes == yes_is_left
-            takes_gaps = nodes.missing_left[node] == is_left and not question.endswith(" missing?")
-            child = (nodes.left if is_left else nodes.right)[node]
+            takes_gaps = missing_left[node] == is_left and not question.endswith(" missing?")
+            child = (left if is_left else right)[node]
             pending.append((child, f"{word} or missing: " if takes_gaps else f"{word}: "))
 
 
 def _question(nodes: trees.Nodes, node: int, column: _Column) -> tuple[str, bool]:
     """The text, and whether yes leads left."""
-    name, threshold = write_name(column.name), float(nodes.threshold[node])
+    name, threshold = column.spelled, float(nodes.threshold[node])
     if node in nodes.categories:
         # A value that was never seen answers no, so the set is the side that it does not take.
         left = set(nodes.categories[node].tolist())
@@ -102,7 +113,7 @@ def _question(nodes: trees.Nodes, node: int, column: _Column) -> tuple[str, bool
             return f"{name} in {_braced(named)}?", yes_is_left
     elif column.is_yes_no and 0 <= threshold < 1:
         return f"{name}?", False
-    elif np.isfinite(threshold):
+    elif math.isfinite(threshold):
         return (
             f"{name} <= {_before_rounding(threshold) if column.is_rounded else threshold!r}?",
             True,
@@ -118,16 +129,19 @@ def _before_rounding(threshold: float) -> float:
     return middle if np.float32(middle) == below else float(np.nextafter(middle, -np.inf))
 
 
-def _class_answer(nodes: trees.Nodes, node: int, classes: list[Label]) -> str:
-    shares = nodes.value[node]
-    label, present = write_label(classes[shares.argmax()]), np.flatnonzero(shares)
-    if len(present) < 2:
-        return label
-    amounts = shares * nodes.weight[node]
-    is_whole = np.allclose(amounts, amounts.round(), rtol=1e-14, atol=0)
-    amounts = amounts.round().astype(np.int64) if is_whole and amounts.max() < 2**53 else shares
-    parts = (f"{write_label(classes[k])}: {amounts[k].item()!r}" for k in present)
-    return f"{label} [{', '.join(parts)}]"
+def _class_answers(nodes: trees.Nodes, leaves: NDArray[np.intp], classes: list[Label]) -> list[str]:
+    """Each leaf's label; for a mixed leaf, with its rows of each class, or else their shares."""
+    labels, shares = list(map(write_label, classes)), nodes.value[leaves]
+    answers = [labels[code] for code in shares.argmax(axis=1).tolist()]
+    for place in np.flatnonzero(np.count_nonzero(shares, axis=1) > 1):
+        amounts = shares[place] * nodes.weight[leaves[place]]
+        is_whole = (
+            np.allclose(amounts, amounts.round(), rtol=1e-14, atol=0) and amounts.max() < 2**53
+        )
+        amounts = amounts.round().astype(np.int64) if is_whole else shares[place]
+        parts = (f"{labels[k]}: {amounts[k].item()!r}" for k in np.flatnonzero(shares[place]))
+        answers[place] += f" [{', '.join(parts)}]"
+    return answers
 
 
 def _braced(levels: Any) -> str:
