@@ -246,3 +246,17 @@ def test_refusals(attempt, message):
 def test_scikit_learns_common_checks(kind):
     results = check_estimator(kind(), on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("kind", [LinearSVC, LinearSVR])
+def test_sparse_rows_of_any_length_get_their_one_score(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9000, 100)) * (np.arange(100) < rng.integers(101, size=(9000, 1)))
+    X[-40:] = 0
+    model = kind().fit(X[:50], X[:50, 0] > 0)
+    expected = X @ model.coef_.ravel() + model.intercept_
+    found = model.predict(sparse.csr_array(X))
+    assert_allclose(found, expected > 0 if kind is LinearSVC else expected, atol=1e-12)
+    X[77, 99] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 77"):
+        model.predict(sparse.csr_array(X))
