@@ -240,3 +240,9 @@ def test_libsvm_blocks_with_other_indices_make_one_table(tmp_path, monkeypatch):
         (0, 4, 0, 5),
         (6, 0, 0, 0),
     ]
+
+
+def test_a_workbook_that_lacks_a_stretch_is_refused(tmp_path):
+    whole = workbook(tmp_path / "b.xlsx", {"A": {1: ["x"], 2: [1]}}).read_bytes()
+    with pytest.raises(InputError, match="not a workbook that can be read"):
+        read_table(save(tmp_path, whole[:60] + whole[900:]))

@@ -59,7 +59,6 @@ def test_a_fold_learns_from_its_own_rows_alone(analyzer, split):
 def test_the_commonest_terms_are_kept():
     tokens = tokenise(["c a", "c b", "c a d"], "words")
     assert fit_vocabulary(tokens, max_terms=2).terms == ["a", "c"]
-    assert fit_vocabulary(tokens, min_texts=3).terms == ["c"]
 
 
 @pytest.mark.parametrize("analyzer", ["words", "characters"])

@@ -75,7 +75,8 @@ def _stack(tables: list[Table]) -> Table:
 
 
 def _without_padding(table: Table) -> Table:
-    names, padding = table.names, []
+    names = table.names
+    padding: list[str] = []
     for j in reversed(range(len(names))):
         # Without a header a column is known by its position, so only the last ones may go.
         is_last = j + 1 + len(padding) == len(names)

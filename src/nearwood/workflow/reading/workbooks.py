@@ -37,7 +37,9 @@ def read_workbook(data: bytes, origin: str, options: ReadOptions) -> Iterator[Ta
         expected = expected_names(options)
         name, texts = max(sheets, key=lambda sheet: _merit(sheet[1], expected))
         cells = _with_exact_numbers(texts, _load(workbook, name, "float"))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, RuntimeError):
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, ValueError):
         raise InputError(
             f"{origin} is not a workbook that can be read. If it is a zip, unpack it; if it has a "
             "password or is damaged, save it again as plain .xlsx or CSV."
