@@ -47,9 +47,9 @@ if TYPE_CHECKING:
     from nearwood.storage.model_file import load as load
     from nearwood.storage.model_file import save as save
     from nearwood.views.explanation import explain as explain
+    from nearwood.workflow.entry import train as train
     from nearwood.workflow.rules import from_rules as from_rules
     from nearwood.workflow.rules import to_rules as to_rules
-    from nearwood.workflow.train import train as train
 
 __version__ = "0.1.0"
 
@@ -89,7 +89,7 @@ _HOMES = {
         "MultinomialNB",
     ],
     # The whole job
-    "workflow.train": ["train"],
+    "workflow.entry": ["train"],
     "views.explanation": ["explain"],
     # Other libraries
     "estimators.convert": ["from_sklearn", "to_sklearn"],

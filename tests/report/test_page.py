@@ -49,7 +49,7 @@ def test_a_regression_plots_its_rows_and_fits_a_phone_and_paper(train, report):
     assert train(table, "price", "--models", "tree") == 0
     page = report(viewport={"width": 390, "height": 844})
     assert page.locator("#fit .point").count() == 240
-    assert texts(page, "#mistakes tbody tr > *")[:2] == ["12", "9000"]
+    assert texts(page, "#mistakes tbody tr > *")[:2] == ["12", "9,000"]
     assert page.evaluate(OVERFLOW) == 0
     page.set_viewport_size({"width": 680, "height": 1000})  # A4, less its margins.
     page.emulate_media(media="print")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nearwood.cli.models import open_model
 from nearwood.cli.options import reading_options
-from nearwood.cli.predict import open_model
 
 if TYPE_CHECKING:
     from nearwood.workflow.reading import ReadOptions

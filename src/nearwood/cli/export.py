@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from nearwood.errors import InputError
+from nearwood.storage.paths import opening_of, require_a_place
 from nearwood.views.plain import printable
 
 # An ONNX file opens with its format's version, and then the name of the program that wrote it.
@@ -43,16 +44,13 @@ def command(model: Path, out: Path, float64: bool) -> None:
 
 
 def _require_replaceable(out: Path) -> None:
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write {out}. Give --onnx a file's name in a folder that exists.")
-    if out.is_file():
-        with out.open("rb") as file:
-            opening = file.read(_MARK_ENDS)
-        if opening and not opening.endswith(_OUR_MARK):
-            raise InputError(
-                f"{out} exists and is not an export of nearwood's, so it was left alone. Give "
-                "--onnx another name."
-            )
+    require_a_place(out, "--onnx")
+    opening = opening_of(out, _MARK_ENDS)
+    if opening and not opening.endswith(_OUR_MARK):
+        raise InputError(
+            f"{out} exists and is not an export of nearwood's, so it was left alone. Give --onnx "
+            "another name."
+        )
 
 
 def _listed(values: Any) -> str:

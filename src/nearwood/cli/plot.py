@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nearwood.cli.models import open_model
 from nearwood.cli.options import Command, column_options, reading_options
-from nearwood.cli.predict import open_model
 from nearwood.errors import InputError
 from nearwood.views.plain import printable
 

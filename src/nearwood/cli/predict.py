@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from nearwood.cli.models import open_model
 from nearwood.cli.options import reading_options
 from nearwood.errors import InputError
+from nearwood.storage.paths import require_a_place
 from nearwood.views.plain import printable
 
 if TYPE_CHECKING:
@@ -56,23 +58,6 @@ def command(
     click.echo(printable("\n".join(_report(predictor, out))), err=True)
 
 
-def open_model(path: Path) -> "Model":
-    """The model in a file that `nearwood train` saved, or in a file of rules."""
-    from nearwood.storage.model_file import is_model_file, load
-
-    if path.suffix.lower() in (".rules", ".txt") and not is_model_file(path):
-        from nearwood.workflow.rules import read_rules
-
-        return read_rules(path)
-    model = load(path)
-    if not hasattr(model, "schema"):
-        raise InputError(
-            f"{path} holds a bare {type(model).__name__}, which knows nothing of a file's columns. "
-            "Use it from Python with nearwood.load, or make a model with `nearwood train`."
-        )
-    return model
-
-
 def _predict_on(
     cluster: str,
     model: "Model",
@@ -98,8 +83,7 @@ def _destination(out: Path | None, source: Path) -> AbstractContextManager[Binar
 
     if out is None or str(out) == "-":
         return nullcontext(sys.stdout.buffer)
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
+    require_a_place(out, "--out")
     if out.is_file() and (is_model_file(out) or (source.exists() and out.samefile(source))):
         raise InputError(
             f"{out} is a model or the input, so it was left alone. Give --out another name."

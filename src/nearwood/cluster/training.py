@@ -29,7 +29,7 @@ def train(
 
     `cluster` is as in `connect`, and the other arguments are those of `nearwood.train`.
     """
-    from nearwood.workflow.train import train as train_with
+    from nearwood.workflow.entry import train as train_with
 
     with runner_on(cluster, options.pop("n_jobs", None)) as runner:
         return train_with(source, target, runner=runner, **options)
@@ -90,6 +90,6 @@ def _job(common: Any, do: Callable[[Any, Any, int], Any], job: Any, threads: int
 
 
 def _seconds_compiling() -> float:
-    import nearwood.workflow.jobs  # noqa: F401 (now, before the budget starts)
+    import nearwood.workflow.trials  # noqa: F401 (now, before the budget starts)
 
     return budget.seconds_compiling()

@@ -1,1 +1,1 @@
-"""The model file."""
+"""The model file, and the care due to any file that is written."""

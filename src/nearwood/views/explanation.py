@@ -1,11 +1,11 @@
 """Explanations as text, for `nearwood explain` and for `nearwood.explain` at a prompt."""
 
 import math
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nearwood.views.aligning import aligned
 from nearwood.views.plain import printable
 from nearwood.workflow.explain.importance import Importances
 from nearwood.workflow.explain.naming import amount_text, number_text
@@ -14,10 +14,8 @@ from nearwood.workflow.guesses import counted, listed, quoted
 from nearwood.workflow.remarks import written
 
 _MOST_PARTS, _MOST_COLUMNS, _MOST_CLASSES, _MOST_TERMS = 12, 20, 4, 6
-_BAR, _WIDEST_CELL, _WIDEST_CELLS, _LONGEST_TEXT = 12, 44, 64, 300
+_BAR, _WIDEST_CELLS, _LONGEST_TEXT = 12, 64, 300
 _LARGEST_LOG = math.log(1e6)  # Of a factor that is written out.
-
-Row = Sequence[str]
 
 
 def explain(model: Any, data: Any = None, y: Any = None, *, row: int | None = None) -> Any:
@@ -80,13 +78,13 @@ def describe_importances(found: Importances) -> str:
         ]
         for each in found.columns[:_MOST_COLUMNS]
     ]
-    lines = [found.headline(), "", f"{found.method()}:", *_aligned(rows, right=[1])]
+    lines = [found.headline(), "", f"{found.method()}:", *aligned(rows, right=[1])]
     if n_more := len(found.columns) - len(rows) + found.n_unlisted:
         lines.append(f"  and {counted(n_more, 'column')} that matter less")
     for column, by_answer in found.terms.items():
         rows = [[answer, ", ".join(map(repr, terms))] for answer, terms in by_answer.items()]
         lines += ["", f"Terms of {listed([column])} that are typical of each answer:"]
-        lines += _aligned(rows)
+        lines += aligned(rows)
     return printable(
         "\n".join([*lines, *(["", f"Warning: {found.warning}"] if found.warning else [])])
     )
@@ -154,7 +152,7 @@ def _of_columns(why: Explanation, reckoning: Sum) -> list[str]:
             ]
         )
     rows.append(["result", "", figure(reckoning.total, ""), ""])
-    return _aligned(rows, right=[2])
+    return aligned(rows, right=[2])
 
 
 def _of_rows(why: Explanation, reckoning: Sum) -> list[str]:
@@ -174,7 +172,7 @@ def _of_rows(why: Explanation, reckoning: Sum) -> list[str]:
         terms = ", ".join(map(repr, facts.get("shared_terms", ())[:_MOST_TERMS]))
         rows.append([name, figure(amount, "+"), *about, *cells, terms])
     rows.append(["result", figure(reckoning.total, "")])
-    return _aligned(rows, right=[1])
+    return aligned(rows, right=[1])
 
 
 def _columns_to_show(why: Explanation, parts: Sequence[Part]) -> list[str]:
@@ -243,25 +241,3 @@ def _fact(key: str, value: Any) -> str:
     if key == "answer":
         return value if isinstance(value, str) else amount_text(value, 5)
     return f"{value:.1%}" if key == "share" else number_text(value, 3)
-
-
-def _aligned(rows: Sequence[Row], right: Sequence[int] = ()) -> list[str]:
-    """Rows as indented lines. Empty columns vanish, and all but the last are kept narrow."""
-    n_columns = max(map(len, rows))
-    lines = [""] * len(rows)
-    for j in range(n_columns):
-        cells = [printable(" ".join(row[j].splitlines())) if j < len(row) else "" for row in rows]
-        if j < n_columns - 1:
-            most = 2 * _WIDEST_CELL if j == 0 else _WIDEST_CELL
-            cells = [cell if len(cell) <= most else f"{cell[: most - 3]}..." for cell in cells]
-        if width := max(map(_width, cells)):
-            for i, cell in enumerate(cells):
-                gap = " " * (width - _width(cell))
-                lines[i] += f"  {gap}{cell}" if j in right else f"  {cell}{gap}"
-    return [line.rstrip() for line in lines]
-
-
-def _width(text: str) -> int:
-    """In a terminal, where a Thai vowel mark takes no room and a Chinese character double."""
-    spaced = (letter for letter in text if unicodedata.category(letter) != "Mn")
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in spaced)

@@ -13,8 +13,9 @@ from nearwood.workflow.answers import Answers, prior_of
 from nearwood.workflow.estimate import Estimate, Resampling
 from nearwood.workflow.families import Candidate, Problem, family_named
 from nearwood.workflow.folds import Folds
-from nearwood.workflow.jobs import Experiment, Outcome, Runner
+from nearwood.workflow.jobs import Runner
 from nearwood.workflow.metrics import Metric
+from nearwood.workflow.trials import Experiment, Outcome
 from nearwood.workflow.tuning import Result, Search, pilot_fold
 
 #: Where models tie, this one is saved: it depends least on its tuning having been lucky.

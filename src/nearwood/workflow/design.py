@@ -14,10 +14,10 @@ from nearwood.workflow import folds
 from nearwood.workflow.assignment import Assignment
 from nearwood.workflow.families import Problem
 from nearwood.workflow.features import TokenStore
-from nearwood.workflow.jobs import Experiment
 from nearwood.workflow.preparation import tokenise_all
 from nearwood.workflow.repeats import find_copies
 from nearwood.workflow.text import Analyzer
+from nearwood.workflow.trials import Experiment
 
 _ROWS_A_SECOND, _USUAL_WIDTH, _FEWEST_COMPARED = 800, 30, 5000
 _FEWEST_OF_A_CLASS = 2 * folds.N_FOLDS

@@ -39,13 +39,6 @@ class Inputs(NamedTuple):
     words: SparseRows | None = None
 
 
-class Origin(NamedTuple):
-    """One model column, in the user's terms."""
-
-    column: str  # The user's column.
-    name: str  # Such as "Age", "Sex = male", "Age is missing" or 'Review has "good"'.
-
-
 @dataclass(frozen=True, eq=False)
 class Scaling(Record):
     """One entry a model column, as in the module's formula."""
@@ -106,21 +99,14 @@ class Features(Record):
             return Inputs(X, _side_by_side(terms))
         return Inputs(_side_by_side([_as_sparse(X), *terms]))
 
-    def width(self, features: Sequence[Feature]) -> int:
-        """How many model columns a dataset with these features gives, `words` included."""
-        columns = features if self.scaling is None else self.scaling.sources
-        return len(columns) + sum(map(len, self.vocabularies.values()))
-
-    def origins(self, features: Sequence[Feature]) -> list[Origin]:
-        """Where each model column came from, given the dataset's features."""
-        if self.scaling is None:
-            found = [Origin(feature.column, feature.name) for feature in features]
-        else:
-            pairs = zip(self.scaling.sources, self.scaling.levels, strict=True)
-            found = [_origin(features[source], level) for source, level in pairs]
-        for column, vocabulary in self.vocabularies.items():
-            found += [Origin(column, f'{column} has "{term}"') for term in vocabulary.terms]
-        return found
+    def with_terms(self, features: Sequence[Feature]) -> list[Feature]:
+        """A dataset's features and then one for each term, as a tree takes them."""
+        terms = [
+            Feature(f'{column} has "{term}"', column, "text")
+            for column, vocabulary in self.vocabularies.items()
+            for term in vocabulary.terms
+        ]
+        return [*features, *terms]
 
     def check_against(self, features: Sequence[Feature], texts: Sequence[str]) -> None:
         """Require that a dataset with these features and texts can be transformed."""
@@ -131,13 +117,6 @@ class Features(Record):
             levels = self.scaling.levels
             known = (levels >= IS_MISSING) & (levels < n_levels[self.scaling.sources])
             require(known.all(), "a scaling tests for an unknown category")
-
-
-def _origin(feature: Feature, level: int) -> Origin:
-    if level == AS_IT_IS:
-        return Origin(feature.column, feature.name)
-    test = "is missing" if level == IS_MISSING else f"= {feature.levels[level]}"
-    return Origin(feature.column, f"{feature.name} {test}")
 
 
 def _as_sparse(X: Dense) -> SparseRows:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.workflow.assignment import Assignment
-from nearwood.workflow.comparison import Comparison, Standing
+from nearwood.workflow.comparison import Comparison
 from nearwood.workflow.dataset import Dataset
 from nearwood.workflow.explain.rehearsal import Rehearsal
 from nearwood.workflow.leaks import Leak
@@ -52,12 +52,12 @@ class Findings:
         """The rows, with their targets and lines, that `Standing.predictions` answer for."""
         return self.compared[self.comparison.held_rows]
 
-    def confusion(self, standing: Standing | None = None) -> NDArray[np.int64]:
+    def confusion(self) -> NDArray[np.int64]:
         """Held-out rows by true class (down) and predicted class (across), for the saved family."""
         assert self.compared.y is not None
         n_classes = len(self.assignment.schema.classes)
         cells = self.compared.y[self.comparison.held_rows].astype(np.int64) * n_classes
-        cells += (standing or self.comparison.chosen).predictions
+        cells += self.comparison.chosen.predictions
         return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
 
     def recalls(self) -> dict[str, float]:

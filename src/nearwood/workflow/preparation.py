@@ -13,11 +13,10 @@ from nearwood.workflow.features import (
     Scaling,
     TokenStore,
 )
-from nearwood.workflow.text import Analyzer, fit_vocabulary, tokenise
+from nearwood.workflow.text import MAX_TERMS, Analyzer, fit_vocabulary, tokenise
 
 _MOST_LEVELS = 64  # Of one category, that get a column each.
 _MEASURED_ROWS = 50_000  # More would not move a mean or a spread.
-_MOST_SPARSE_TERMS = 200_000
 _MOST_DENSE_TERMS, _FEWEST_DENSE_TERMS, _DENSE_TERM_CELLS = 400, 30, 30_000_000
 
 
@@ -39,15 +38,12 @@ def fit_features(data: Dataset, preparation: Preparation, tokens: TokenStore) ->
     scaled, analyzer, layout = preparation
     vocabularies = {}
     if analyzer is not None:
-        most = _MOST_SPARSE_TERMS
+        most = MAX_TERMS
         if layout == "dense":
             most = min(_MOST_DENSE_TERMS, _DENSE_TERM_CELLS // len(data) // len(data.texts))
+            most = max(most, _FEWEST_DENSE_TERMS)
         for column in data.texts:
-            vocabulary = fit_vocabulary(
-                tokens[column, analyzer], max_terms=max(most, _FEWEST_DENSE_TERMS)
-            )
-            if len(vocabulary):
-                vocabularies[column] = vocabulary
+            vocabularies[column] = fit_vocabulary(tokens[column, analyzer], most)
     # A text's weights have length 1; all the other columns together should weigh about as much.
     shrink = np.sqrt(data.X.shape[1]) if vocabularies else 1.0
     return Features(_fit_scaling(data, shrink) if scaled else None, vocabularies, layout)

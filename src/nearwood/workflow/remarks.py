@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nearwood.workflow.estimate import CONFIDENCE
+from nearwood.workflow.explain.naming import is_day
 from nearwood.workflow.families import family_named
 from nearwood.workflow.findings import Findings
 from nearwood.workflow.guesses import counted, for_the_shell, listed, quoted
@@ -140,7 +141,7 @@ def _time_order(findings: Findings) -> Iterator[str]:
     if findings.comparison.folds.kind == "time":
         return
     for feature, values in zip(data.features, data.X.T, strict=True):
-        if feature.kind == "date" and feature.name.endswith("(day)"):
+        if is_day(feature):
             steps = np.diff(values[~np.isnan(values)])
             rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
             if max(rises, falls) >= _FEWEST_DATES and min(rises, falls) == 0:

@@ -97,10 +97,10 @@ def tokenise(texts: Sequence[str] | NDArray[np.object_], analyzer: Analyzer) -> 
     return Tokens(analyzer, terms, SparseRows(counts.astype(np.float64), columns, starts, n_terms))
 
 
-def fit_vocabulary(tokens: Tokens, max_terms: int = MAX_TERMS, min_texts: int = 1) -> Vocabulary:
-    """The commonest terms, of those that at least `min_texts` of these texts hold."""
+def fit_vocabulary(tokens: Tokens, max_terms: int = MAX_TERMS) -> Vocabulary:
+    """The terms that the most of these texts hold."""
     n_texts = np.bincount(tokens.counts.columns, minlength=len(tokens.terms))
-    chosen = np.flatnonzero(n_texts >= min_texts)
+    chosen = np.flatnonzero(n_texts)
     if len(chosen) > max_terms:
         chosen = np.sort(chosen[np.argsort(-n_texts[chosen], kind="stable")[:max_terms]])
     if not len(chosen):  # A matrix needs a column, so it gets a term that no text holds.

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from nearwood.runtime.budget import OutOfTime, time_limit
 from nearwood.workflow.families import Candidate, Grid
-from nearwood.workflow.jobs import Experiment, Outcome, Runner, Trial, run_trial
+from nearwood.workflow.jobs import Runner
 from nearwood.workflow.metrics import Sums
+from nearwood.workflow.trials import Experiment, Outcome, Trial, run_trial
 
 _SMALL_TABLE = 2000  # Rows.
 _PILOT_ROWS = 10_000  # To learn from.

@@ -96,9 +96,7 @@ class Trained(TrainedIdentity, Subject):
 
     def features(self, names: Sequence[str] | None) -> Sequence[Feature]:
         self.refuse(names=names)
-        own = self.model.schema.features
-        terms = self.model.features.origins(own)[len(own) :]
-        return [*own, *(Feature(term.name, term.column, "text") for term in terms)]
+        return self.model.features.with_terms(self.model.schema.features)
 
     def caveat(self, n_rows: int) -> str:
         if not self.are_training_rows(n_rows):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from nearwood.errors import InputError
 from nearwood.runtime.files import write_atomically
+from nearwood.storage.paths import opening_of, require_a_place
 
 if TYPE_CHECKING:
     from nearwood.views.report.recipe import Recipe
@@ -33,10 +34,7 @@ def _beside(model: Path) -> Path | None:
 
 def _require_free(path: Path, model: Path) -> Path:
     """Refuse a path that cannot take the report, or that holds something else."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(
-            f"Cannot write {path}. Give --report a file's name in a folder that exists."
-        )
+    require_a_place(path, "--report")
     if path.resolve() == model.resolve():
         raise InputError(f"{path} is where the model goes. Give --report another name.")
     if not _is_free(path):
@@ -67,10 +65,7 @@ def write_report(run: "Run", recipe: "Recipe", path: Path) -> None:
 
 
 def _is_free(path: Path) -> bool:
-    if not path.is_file():
-        return not path.is_dir()
     try:
-        with path.open("rb") as file:
-            return file.read(len(_OPENING)) in (_OPENING, b"")
+        return not path.is_dir() and opening_of(path, len(_OPENING)) in (_OPENING, b"")
     except PermissionError:
         return False

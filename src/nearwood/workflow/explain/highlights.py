@@ -99,9 +99,8 @@ def small_tree(pipeline: Pipeline, findings: Findings, threads: int) -> SmallTre
         candidate = Candidate("tree").having(depth=TREE_DEPTH, pruning=_PRUNING, text=text)
         fitted = fit_understudy(sample, candidate, threads)
         model, features = fitted.model, fitted.features
-    own = pipeline.schema.features
-    terms = [Feature(term.name, term.column, "text") for term in features.origins(own)[len(own) :]]
-    return SmallTree(model.nodes(0), [*own, *terms], pipeline.family == "tree")
+    columns = features.with_terms(pipeline.schema.features)
+    return SmallTree(model.nodes(0), columns, pipeline.family == "tree")
 
 
 def worst_mistakes(findings: Findings) -> tuple[list[Mistake], int]:

@@ -24,9 +24,8 @@ from nearwood.workflow.explain.shuffling import Probe, measure_importances
 from nearwood.workflow.explain.terms import typical_terms
 from nearwood.workflow.families import Candidate, family_named
 from nearwood.workflow.features import Features, TokenStore
-from nearwood.workflow.jobs import make_lesson
+from nearwood.workflow.fitting import prepare
 from nearwood.workflow.metrics import Metric
-from nearwood.workflow.preparation import fit_features, tokenise_all
 from nearwood.workflow.text import tokenise
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 1000, 400_000  # Fitted, over all the folds.
@@ -122,19 +121,9 @@ def fit_understudy(
     sample: Assignment, candidate: Candidate, threads: int, sharpness: float | None = None
 ) -> Understudy:
     """Fit a candidate and its preparation to these rows, which need not hold every class."""
-    family, data = family_named(candidate.family), sample.data
-    y, present = sample.y, np.empty(0, np.intp)
-    if sample.schema.classes:
-        present = np.flatnonzero(np.bincount(y))
-        y = present.searchsorted(y).astype(np.int32)
-    preparation = family.preparation(candidate)
-    tokens = tokenise_all(data, preparation.analyzer) if preparation.analyzer else {}
-    features = fit_features(data, preparation, tokens)
-    inputs, seed = features.transform(data, tokens), sample.options.seed
-    lesson, readout = make_lesson(candidate, inputs, y, data.n_levels, sample.metric, seed)
-    if lesson.n_classes and family.gives_margins(candidate):
-        readout = replace(readout, sharpness=sharpness or 1.0)
-    model, n_classes = family.fit(candidate, lesson, threads), len(sample.schema.classes)
+    features, lesson, readout, present = prepare(sample, candidate, sharpness)
+    model = family_named(candidate.family).fit(candidate, lesson, threads)
+    n_classes = len(sample.schema.classes)
     return Understudy(candidate, features, model, readout, present, n_classes, threads)
 
 
