@@ -26,6 +26,7 @@ def calculate(a, b, out):
     simd.store(out, 3 * LANES, simd.maximum(abs(x), simd.minimum(y, 2)))
     simd.store(out, 4 * LANES, simd.running_sum(x))
     simd.store(out, 5 * LANES, simd.with_lane(simd.repeat_last(x), 3, 9))
+    simd.store(out, 6 * LANES, simd.shift_in(y, x))
     chosen = (x >= y) & ~(x == 0) & simd.first_lanes(13, LANES)
     folds = simd.lane_sum(x), simd.lane_min(x), simd.lane_max(x), simd.get_lane(x, 5)
     return folds, simd.bits(chosen), simd.count(chosen), simd.first_bit(simd.bits(chosen))
@@ -34,11 +35,12 @@ def calculate(a, b, out):
 @pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])
 def test_arithmetic_masks_and_folds(dtype):
     x, y = random.integers(-9, 9, (2, LANES)).astype(dtype)
-    out = np.empty((6, LANES), dtype)
+    out = np.empty((7, LANES), dtype)
     folds, bits, count, first = calculate(x, y, out)
     last = np.where(np.arange(LANES) == 3, 9, x[-1])
     larger = np.maximum(abs(x), np.minimum(y, 2))
-    assert_array_equal(out, [x + y, 3 - x * y, np.where(x < y, -x, 7), larger, x.cumsum(), last])
+    expected = [x + y, 3 - x * y, np.where(x < y, -x, 7), larger, x.cumsum(), last]
+    assert_array_equal(out, [*expected, [y[-1], *x[:-1]]])
     assert folds == (x.sum(), x.min(), x.max(), x[5])
     chosen = np.flatnonzero(((x >= y) & (x != 0))[:13])
     assert (bits, count, first) == (sum(1 << chosen), len(chosen), chosen[0])
@@ -85,13 +87,33 @@ def multiply_pairs(left, right, out):
     x = simd.reinterpret(simd.load(left, 0, 32), np.int32)
     y = simd.load(simd.recast(right, np.int32), 0, LANES)
     simd.store(out, 0, simd.dot_pairs(x, y, simd.lane_numbers(LANES)))
+    simd.store(out, LANES, simd.dot_pairs(x, simd.get_lane(y, 3), x))
 
 
 def test_dot_pairs():
     left, right = random.integers(-30000, 30000, (2, 2 * LANES), np.int16)
-    out = np.empty(LANES, np.int32)
+    out = np.empty((2, LANES), np.int32)
     multiply_pairs(left, right, out)
-    assert_array_equal(out, (left.astype(int) * right).reshape(-1, 2).sum(1) + np.arange(LANES))
+    pairs = left.astype(int).reshape(-1, 2)
+    assert_array_equal(out[0], (pairs * right.reshape(-1, 2)).sum(1) + np.arange(LANES))
+    assert_array_equal(out[1], (pairs @ right[6:8] + left.view(np.int32)).astype(np.int32))
+
+
+@kernel
+def copy_first(values, count, padded, partial):
+    simd.store(padded, 0, simd.load_first(values, 1, count, LANES))
+    simd.store_first(partial, 1, count, simd.load(values, 1, LANES))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_a_partial_access_touches_only_its_lanes(dtype):
+    values = np.arange(LANES + 2, dtype=dtype)
+    for count in range(-2, LANES + 3):
+        padded, partial = np.ones(LANES, dtype), np.zeros_like(values)
+        copy_first(values, count, padded, partial)
+        expected = np.where(values <= min(count, LANES), values, 0)
+        assert_array_equal(padded, expected[1:-1])
+        assert_array_equal(partial, expected)
 
 
 class Block(NamedTuple):
@@ -109,13 +131,14 @@ def rearrange(arrays, picked):
     block.target[19] = block.source[1] + simd.holds(block.source, np.float32)
 
 
-def test_transpose_gather_and_pointers():
-    source, rows = random.random((30, 19), np.float32), random.permutation(30)[:16]
-    target, picked = np.zeros((16, 20), np.float32), np.empty(LANES, np.float32)
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
+def test_transpose_gather_and_pointers(dtype):
+    source, rows = random.integers(250, size=(30, 19)).astype(dtype), random.permutation(30)[:16]
+    target, picked = np.zeros((16, 20), dtype), np.empty(LANES, dtype)
     rearrange(Block(source, rows * 19, target, 3), picked)
     assert_array_equal(target[:, :16], source[rows, 3:].T)
     assert_array_equal(picked, source[rows, 0])
-    assert target[0, 19] == source[0, 1] + 1
+    assert target[0, 19] == source[0, 1] + (dtype == np.float32)
 
 
 @kernel

@@ -53,6 +53,7 @@ from nearwood.runtime.simd.memory import (
     store_first,
 )
 from nearwood.runtime.simd.packing import store_packed, store_selected
+from nearwood.runtime.simd.shifting import shift_in
 from nearwood.runtime.simd.transpose import transpose_block
 from nearwood.runtime.simd.vector import Lanes
 from nearwood.runtime.simd.widths import lanes_in

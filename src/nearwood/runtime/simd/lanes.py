@@ -7,12 +7,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
+from nearwood.runtime.cpu import HAS_NEON
 from nearwood.runtime.simd.arithmetic import calculate, pick
 from nearwood.runtime.simd.vector import (
+    I8,
     I32,
     I64,
     Vector,
     broadcast,
+    call,
     constant,
     operation,
     repeat,
@@ -126,10 +129,18 @@ def bits(typer: Any, mask: Any) -> Any:
     return types.int64(mask), lambda _, builder, value: emit_bits(builder, value)
 
 
+def emit_count(builder: Any, mask: Any) -> Any:
+    """Emit the number of lanes that are set. ARM has no bit count outside its vectors."""
+    if not (HAS_NEON and mask.type.count == 16):
+        return builder.ctpop(emit_bits(builder, mask))
+    ones = builder.zext(mask, ir.VectorType(I8, 16))
+    return builder.zext(call(builder, "llvm.aarch64.neon.uaddv.i32.v16i8", I32, ones), I64)
+
+
 @operation
 def count(typer: Any, mask: Any) -> Any:
     """The number of lanes that are set."""
-    return types.int64(mask), lambda _, builder, value: builder.ctpop(emit_bits(builder, value))
+    return types.int64(mask), lambda _, builder, value: emit_count(builder, value)
 
 
 @operation

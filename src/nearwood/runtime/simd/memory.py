@@ -1,10 +1,13 @@
 """Moving vectors to and from memory. An offset counts elements, and needs no alignment."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
+from nearwood.runtime.cpu import HAS_AVX2, HAS_AVX512
 from nearwood.runtime.simd.addresses import emit_address
 from nearwood.runtime.simd.lanes import emit_first_lanes
 from nearwood.runtime.simd.vector import I8, I32, I64, Vector, broadcast, call, constant, operation
@@ -59,38 +62,80 @@ def splat_as(typer: Any, memory: Any, scalar: Any, lanes: Any) -> Any:
     return signature, lambda c, b, _, value, __: broadcast(c, b, value, scalar, vector)
 
 
-def _emit_partial_access(
-    context: Any, builder: Any, kind: Any, memory: Any, offset: Any, count: Any, vector: Vector
-) -> tuple[Any, Any, Any]:
+def _whole_or_masked(
+    builder: Any, count: Any, lanes: int, whole: Callable[[], Any], masked: Callable[[], Any]
+) -> list[tuple[Any, Any]]:
+    """Emit a branch between the two forms, and return each one's value and last block."""
+    ends = []
+    with builder.if_else(builder.icmp_signed(">=", count, I64(lanes)), likely=True) as branches:
+        for branch, form in zip(branches, (whole, masked), strict=True):
+            with branch:
+                ends.append((form(), builder.block))
+    return ends
+
+
+def _mask_arguments(builder: Any, address: Any, count: Any, layout: Any) -> tuple[Any, Any, Any]:
     """The address, alignment and mask that LLVM's masked loads and stores take."""
-    lanes = I64(vector.lanes)
-    touched = builder.select(builder.icmp_signed("<", count, lanes), count, lanes)
-    address = emit_address(context, builder, kind, memory, offset, touched)
-    address = builder.bitcast(address, context.get_value_type(vector).as_pointer())
-    return address, I32(1), emit_first_lanes(builder, count, vector.lanes)
+    mask = emit_first_lanes(builder, count, layout.count)
+    return builder.bitcast(address, layout.as_pointer()), I32(1), mask
+
+
+def emit_masked_store(builder: Any, address: Any, count: Any, value: Any, dtype: Any) -> None:
+    """Emit a store of the first `count` lanes."""
+    name = f"llvm.masked.store.{Vector(dtype, value.type.count).suffix}.p0"
+    call(builder, name, ir.VoidType(), value, *_mask_arguments(builder, address, count, value.type))
+
+
+def _at_most(builder: Any, count: Any, lanes: int) -> Any:
+    return builder.select(builder.icmp_signed("<", count, I64(lanes)), count, I64(lanes))
 
 
 @operation
 def load_first(typer: Any, memory: Any, offset: Any, count: Any, lanes: Any) -> Any:
-    """Up to `count` elements; the other lanes are zero and are not read. Slow without AVX2."""
+    """Up to `count` elements; the other lanes are zero and are not read.
+
+    Where the processor has no masked load, LLVM goes lane by lane: a whole vector is spared that.
+    """
     vector = Vector(memory.dtype, constant(lanes))
 
     def emit(context: Any, builder: Any, source: Any, start: Any, n: Any, _: Any) -> Any:
-        access = _emit_partial_access(context, builder, memory, source, start, n, vector)
-        layout = context.get_value_type(vector)
-        return call(builder, f"llvm.masked.load.{vector.suffix}.p0", layout, *access, layout(None))
+        touched, layout = _at_most(builder, n, vector.lanes), context.get_value_type(vector)
+        address = emit_address(context, builder, memory, source, start, touched)
+
+        def masked() -> Any:
+            name = f"llvm.masked.load.{vector.suffix}.p0"
+            access = _mask_arguments(builder, address, n, layout)
+            return call(builder, name, layout, *access, layout(None))
+
+        if HAS_AVX512 or (HAS_AVX2 and vector.dtype.bitwidth >= 32):
+            return masked()
+        whole = partial(emit_load, builder, address, vector.lanes)
+        ends = _whole_or_masked(builder, n, vector.lanes, whole, masked)
+        result = builder.phi(layout)
+        for end in ends:
+            result.add_incoming(*end)
+        return result
 
     return vector(memory, types.int64, types.int64, lanes), emit
 
 
 @operation
 def store_first(typer: Any, memory: Any, offset: Any, count: Any, vector: Any) -> Any:
-    """Store up to `count` lanes, and touch nothing after them. Slow without AVX2."""
+    """Store up to `count` lanes, and touch nothing after them.
+
+    Only AVX-512 masks a store for nothing; elsewhere a whole vector takes a plain one.
+    """
     require_same_type(memory, vector)
 
     def emit(context: Any, builder: Any, target: Any, start: Any, n: Any, value: Any) -> None:
-        access = _emit_partial_access(context, builder, memory, target, start, n, vector)
-        call(builder, f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), value, *access)
+        touched = _at_most(builder, n, vector.lanes)
+        address = emit_address(context, builder, memory, target, start, touched)
+        masked = partial(emit_masked_store, builder, address, n, value, vector.dtype)
+        if HAS_AVX512:
+            masked()
+        else:
+            whole = partial(emit_store, builder, address, value)
+            _whole_or_masked(builder, n, vector.lanes, whole, masked)
 
     return types.none(memory, types.int64, types.int64, vector), emit
 

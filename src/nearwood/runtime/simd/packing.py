@@ -14,11 +14,11 @@ from numba.core import cgutils
 
 from nearwood.runtime.cpu import HAS_AVX2, HAS_AVX512, HAS_NEON, REGISTER_BYTES, has_feature
 from nearwood.runtime.simd.addresses import emit_address
-from nearwood.runtime.simd.lanes import emit_bits, emit_first_lanes
-from nearwood.runtime.simd.memory import emit_store, require_same_type
+from nearwood.runtime.simd.lanes import emit_bits, emit_count
+from nearwood.runtime.simd.memory import emit_masked_store, emit_store, require_same_type
 from nearwood.runtime.simd.vector import I8, I32, I64, Vector, call, operation, split
 
-_HAS_SHUFFLE = HAS_NEON or has_feature("ssse3")
+_HAS_SHUFFLE = HAS_NEON or HAS_AVX2 or has_feature("ssse3")
 
 
 @operation
@@ -48,13 +48,9 @@ def store_selected(typer: Any, memory: Any, offset: Any, vector: Any, mask: Any)
 
     def emit(context: Any, builder: Any, target: Any, start: Any, value: Any, chosen: Any) -> None:
         def store_first(address: Any, packed: Any, count: Any) -> None:
-            lanes = packed.type.count
-            name = f"llvm.masked.store.{Vector(vector.dtype, lanes).suffix}.p0"
-            address = builder.bitcast(address, packed.type.as_pointer())
-            first = emit_first_lanes(builder, count, lanes)
-            call(builder, name, ir.VoidType(), packed, address, I32(1), first)
+            emit_masked_store(builder, address, count, packed, vector.dtype)
 
-        written = builder.ctpop(emit_bits(builder, chosen))
+        written = emit_count(builder, chosen)
         address = emit_address(context, builder, memory, target, start, written)
         if HAS_AVX2 and _fills_registers(vector):
             _store_registers(context, builder, vector, address, value, chosen, store_first)
@@ -71,11 +67,15 @@ def _fills_registers(vector: Vector) -> bool:
 
 def _store_lanes(builder: Any, address: Any, value: Any, mask: Any) -> None:
     """The portable form: store every lane, and aim those not chosen at a spare cell."""
-    spare = cgutils.alloca_once(builder, value.type.element)
-    for lane in map(I32, range(value.type.count)):
-        chosen = builder.extract_element(mask, lane)
-        builder.store(builder.extract_element(value, lane), builder.select(chosen, address, spare))
-        address = builder.gep(address, [builder.zext(chosen, I64)])
+    spare = builder.ptrtoint(cgutils.alloca_once(builder, value.type.element), I64)
+    bits = emit_bits(builder, mask)
+    for lane in range(value.type.count):
+        chosen = builder.and_(builder.lshr(bits, I64(lane)), I64(1))
+        # In integers: given a choice of pointers, LLVM drops the spare cell and branches instead.
+        gap = builder.mul(builder.sub(builder.ptrtoint(address, I64), spare), chosen)
+        aim = builder.inttoptr(builder.add(spare, gap), address.type)
+        builder.store(builder.extract_element(value, I32(lane)), aim)
+        address = builder.gep(address, [chosen])
 
 
 def _store_registers(
@@ -99,8 +99,15 @@ def _store_registers(
             packed = call(builder, name, part.type, part, part, chosen)
         else:
             packed = _shuffle_by_table(context, builder, part, own_bits)
-        store(address, packed, builder.ctpop(own_bits))
-        address = builder.gep(address, [builder.ctpop(own_bits)])
+        count = _count_four_bits(builder, own_bits) if HAS_NEON else builder.ctpop(own_bits)
+        store(address, packed, count)
+        address = builder.gep(address, [count])
+
+
+def _count_four_bits(builder: Any, bits: Any) -> Any:
+    """Look the count up among the digits of one word, which saves ARM a trip to its vectors."""
+    counts = sum(number.bit_count() << 4 * number for number in range(16))
+    return builder.and_(builder.lshr(I64(counts), builder.shl(bits, I64(2))), I64(15))
 
 
 def _shuffle_by_table(context: Any, builder: Any, part: Any, bits: Any) -> Any:

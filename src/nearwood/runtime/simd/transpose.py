@@ -1,35 +1,89 @@
-"""Turning rows into columns in registers, so that a lane can stand for a row."""
+"""Turning rows into columns in registers, so that a lane can stand for a row.
 
+With AVX-512 the whole block fits in registers, and one instruction takes any lanes from any two.
+Elsewhere only weaving within 16 bytes is cheap, so the block is turned in squares that wide.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 
+from nearwood.runtime.cpu import HAS_AVX512, REGISTER_BYTES
 from nearwood.runtime.simd.addresses import emit_address
 from nearwood.runtime.simd.memory import emit_load, emit_store
-from nearwood.runtime.simd.vector import I64, operation, shuffle
+from nearwood.runtime.simd.vector import I64, join, operation, shuffle
 
 SIDE = 16
+_SQUARE_BITS = 128
+
+#: A column's number, the first row that the vector holds, and the vector.
+_Pieces = Iterator[tuple[int, int, Any]]
 
 
 @operation
 def transpose_block(typer: Any, source: Any, starts: Any, target: Any, stride: Any) -> Any:
-    """target[column * stride + row] = source[starts[row] + column], for 16 rows and columns."""
+    """target[column * stride + row] = source[starts[row] + column], for 16 rows and columns.
+
+    The source and the target must not overlap.
+    """
     if source.dtype != target.dtype:
         raise TypeError(f"cannot transpose {source} into {target}")
 
-    def emit(context: Any, builder: Any, rows: Any, firsts: Any, columns: Any, step: Any) -> None:
-        lines = []
+    def emit(context: Any, builder: Any, cells: Any, firsts: Any, columns: Any, step: Any) -> None:
+        rows = []
         for row in range(SIDE):
             start = builder.load(emit_address(context, builder, starts, firsts, I64(row), 1))
-            address = emit_address(context, builder, source, rows, start, SIDE)
-            lines.append(emit_load(builder, address, SIDE))
-        half = SIDE // 2
-        weaves = [[first + i // 2 + i % 2 * SIDE for i in range(SIDE)] for first in (0, half)]
-        for _ in range(4):  # Four perfect shuffles transpose 16 x 16.
-            pairs = zip(lines[:half], lines[half:], strict=True)
-            lines = [shuffle(builder, *pair, weave) for pair in pairs for weave in weaves]
-        for column, line in enumerate(lines):
-            place = builder.mul(I64(column), step)
-            emit_store(builder, emit_address(context, builder, target, columns, place, SIDE), line)
+            rows.append(emit_address(context, builder, source, cells, start, SIDE))
+        width = source.dtype.bitwidth
+        pieces = _turn_whole(builder, rows) if HAS_AVX512 else _turn_squares(builder, rows, width)
+        for column, row, piece in pieces:
+            place = builder.add(builder.mul(I64(column), step), I64(row))
+            address = emit_address(context, builder, target, columns, place, piece.type.count)
+            emit_store(builder, address, piece)
 
     return types.none(source, starts, target, types.int64), emit
+
+
+def _weave(builder: Any, first: Any, second: Any, group: int, half: int) -> Any:
+    """In each group of lanes, that half of `first` and of `second`, taking turns."""
+    count = first.type.count
+    starts = range(half * group // 2, count, group)
+    lanes = (start + i // 2 + i % 2 * count for start in starts for i in range(group))
+    return shuffle(builder, first, second, lanes)
+
+
+def _turn_whole(builder: Any, rows: list[Any]) -> _Pieces:
+    """Four perfect shuffles transpose 16 x 16."""
+    lines = [emit_load(builder, row, SIDE) for row in rows]
+    for _ in range(4):
+        pairs = zip(lines[: SIDE // 2], lines[SIDE // 2 :], strict=True)
+        lines = [_weave(builder, *pair, SIDE, half) for pair in pairs for half in (0, 1)]
+    return ((column, 0, line) for column, line in enumerate(lines))
+
+
+def _turn_squares(builder: Any, rows: list[Any], width: int) -> _Pieces:
+    """A wider register holds lines of several squares, which lie one under another."""
+    side = _SQUARE_BITS // width
+    height = min(SIDE, 8 * REGISTER_BYTES // width)
+    for top in range(0, SIDE, height):
+        for left in range(0, SIDE, side):
+            corners = [builder.gep(row, [I64(left)]) for row in rows[top : top + height]]
+            parts = [emit_load(builder, corner, side) for corner in corners]
+            lines = [join(builder, parts[row::side]) for row in range(side)]
+            for column, line in enumerate(_turn_square(builder, lines, height // side)):
+                yield left + column, top, line
+
+
+def _turn_square(builder: Any, lines: list[Any], n_squares: int) -> list[Any]:
+    """Weaving neighbours parts the left columns from the right, in cells twice as tall."""
+    side, layout = len(lines), lines[0].type
+    if side == 1:
+        return lines
+    cells = ir.VectorType(ir.IntType(_SQUARE_BITS // side), side * n_squares)
+    lines = [builder.bitcast(line, cells) for line in lines]
+    pairs = list(zip(lines[::2], lines[1::2], strict=True))
+    halves = ([_weave(builder, *pair, side, half) for pair in pairs] for half in (0, 1))
+    columns = (column for half in halves for column in _turn_square(builder, half, n_squares))
+    return [builder.bitcast(column, layout) for column in columns]
