@@ -34,6 +34,7 @@ def measure_here(suite: str, word: str, library: str) -> None:
 def measure_apart(suite: str, word: str, library: str) -> Results:
     # These settings make OpenBLAS pick slower code, which would handicap the peers.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+    environment |= getattr(importlib.import_module(f"benchmarks.{suite}"), "ENVIRONMENT", {})
     command = [sys.executable, "-m", "benchmarks", suite, "-k", word, "--measure", library]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
