@@ -26,9 +26,10 @@ def table(n_rows, width, n_classes=3):
     ("n_rows", "width", "n_queries", "metric"),
     [
         pytest.param(3000, 3, 300, "euclidean", id="tree"),
-        pytest.param(1000, 21, 300, "euclidean", id="small screen"),
+        pytest.param(1000, 21, 300, "euclidean", id="skim"),
+        pytest.param(3000, 21, 300, "euclidean", id="small screen"),
         pytest.param(6000, 300, 600, "euclidean", id="sketched screen"),
-        pytest.param(2000, 37, 100, "cityblock", id="sweep"),
+        pytest.param(5000, 37, 100, "cityblock", id="sweep"),
     ],
 )
 def test_neighbours_are_those_of_brute_force(n_rows, width, n_queries, metric):
