@@ -4,15 +4,12 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import Case, same_class
+from benchmarks.svm import WEIGHTS_AND_SCORES, fresh, graded, iris
 from benchmarks.tables import Table, load, load_text
 
 
 def numbers(name: str, rows: int | None = None) -> Table:
     return load(name).head(rows).standardised()
-
-
-def graded(table: Table) -> Table:
-    return table._replace(y=table.y.astype(float), y_test=table.y_test.astype(float))
 
 
 def case(name: str, words: str, table: Any, **parameters: Any) -> Case:
@@ -41,4 +38,16 @@ CASES = [
     regress("diamonds", partial(numbers, "diamonds")),
     regress("diamonds", partial(numbers, "diamonds"), loss="squared_epsilon_insensitive"),
     regress("text of glosses", lambda: graded(glosses(two_classes=True))),
+    classify("500,000 fresh rows", partial(fresh, 500_000)),
+    Case(
+        "LinearSVC, weights, decision_function",
+        partial(fresh, 20_000, 4),
+        same_class("LinearSVC", "sklearn"),
+        **WEIGHTS_AND_SCORES,
+    ),
+    classify("iris", iris),
+    classify("iris", iris, loss="hinge"),
+    classify("iris", iris, penalty="l1"),
+    classify("iris", iris, multi_class="crammer_singer"),
+    regress("iris", lambda: graded(iris())),
 ]

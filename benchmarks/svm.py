@@ -4,9 +4,9 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_classification
 
-from benchmarks.harness import Case, same_class
+from benchmarks.harness import Case, same_class, score
 from benchmarks.tables import Table, load, load_text, split
 
 
@@ -35,6 +35,23 @@ def iris() -> Table:
     return split(*load_iris(return_X_y=True))
 
 
+def graded(table: Table) -> Table:
+    """The class codes as a quantity."""
+    return table._replace(y=table.y.astype(float), y_test=table.y_test.astype(float))
+
+
+def fresh(n_rows: int, n_classes: int = 2) -> Table:
+    """A made-up table that nothing was tuned on."""
+    X, y = make_classification(
+        n_rows * 5 // 4, 20, n_informative=11, n_classes=n_classes, random_state=n_rows
+    )
+    return split(X, y).standardised()
+
+
+def products(A: Any, B: Any) -> Any:
+    return A @ B.T
+
+
 def with_one_query(name: str) -> Table:
     return scaled(name, 5_000).head(None, 1)
 
@@ -57,6 +74,11 @@ PROBABILITIES = {
     "parameters": {"probability": True, "random_state": 0},
     "predict": lambda model, table: model.predict_proba(table.X_test),
     "quality": probability_of_truth,
+}
+WEIGHTS_AND_SCORES = {
+    "fit": lambda model, table: model.fit(table.X, table.y, 1.0 + np.arange(len(table.y)) % 3),
+    "predict": lambda model, table: model.decision_function(table.X_test),
+    "quality": lambda table, scores: score(table, scores.argmax(axis=1)),
 }
 CASES = [
     *(case("SVC", name, partial(scaled, name)) for name in ("spam", "letter", "synth")),
@@ -81,7 +103,13 @@ CASES = [
         same_class("OneClassSVM", "sklearn"),
         quality=share_inside,
     ),
-    case("SVC", "iris", iris),
+    case("SVC", "40,000 fresh rows", partial(fresh, 40_000)),
+    case("SVC", "weights, decision_function", partial(fresh, 4_000, 4), **WEIGHTS_AND_SCORES),
+    case("SVC", "a function as the kernel", partial(fresh, 2_000), {"kernel": products}),
+    *(case(name, "iris", iris) for name in ("SVC", "NuSVC")),
+    case("SVC", "probabilities, iris", iris, **PROBABILITIES),
+    *(case(name, "iris", lambda: graded(iris())) for name in ("SVR", "NuSVR")),
+    Case("OneClassSVM, iris", iris, same_class("OneClassSVM", "sklearn"), quality=share_inside),
     *(
         case("SVC", f"one row, {name}", partial(with_one_query, name), steps=("predict",))
         for name in ("spam", "letter")
