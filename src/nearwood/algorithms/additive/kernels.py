@@ -138,7 +138,7 @@ def _add_bell(total: Lanes, x: Lanes, bell: Memory) -> Lanes:
 
 def class_lanes(n_classes: int) -> int:
     """How many classes to score at once. A vector far wider than a line would load in vain."""
-    return 2 if n_classes <= 2 else 8 if n_classes <= 8 else MOST_CLASS_LANES
+    return min(max(2, 1 << (n_classes - 1).bit_length()), MOST_CLASS_LANES)
 
 
 @inlined
@@ -182,7 +182,7 @@ def sparse_kernel(lanes: int, by_presence: bool) -> Compiled:
             for c in range(0, n_classes, lanes):
                 total = splat(0.0, lanes)
                 for entry in range(pointer(starts)[row], pointer(starts)[row + 1]):
-                    if lanes > 2:  # The table is then too large for the cache.
+                    if lanes > 4:  # The table is then too large for the cache.
                         ahead = column_at[min(entry + 32, last)] * n_classes + c
                         for offset in range(0, lanes, 8):
                             prefetch(lines, ahead + offset)

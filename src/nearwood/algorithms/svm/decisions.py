@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Matrix, require_finite
 from nearwood.algorithms.svm import sweeps
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space, shares
+from nearwood.algorithms.svm.space import Space, shares
 from nearwood.algorithms.svm.sweeps import BLOCK, Terms
 from nearwood.errors import InputError
 from nearwood.runtime.buffers import aligned_empty

@@ -103,10 +103,8 @@ def offsets(beta: Lanes, low: Lanes, high: Lanes, epsilon: float) -> tuple[Lanes
 @inlined
 def _slopes(dual: Dual, t: int, stop: int) -> tuple[Lanes, Lanes]:
     """The gains and losses of some members. Lanes past `stop` can move neither way."""
-    low, high = (
-        load_first(dual.low, t, stop - t, _LANES),
-        load_first(dual.high, t, stop - t, _LANES),
-    )
+    low = load_first(dual.low, t, stop - t, _LANES)
+    high = load_first(dual.high, t, stop - t, _LANES)
     up, down = offsets(load_first(dual.beta, t, stop - t, _LANES), low, high, dual.epsilon)
     residual = load_first(dual.residual, t, stop - t, _LANES)
     return residual + up, residual + down

@@ -12,9 +12,10 @@ from nearwood.algorithms.matrices import Matrix, SparseRows, require_width
 from nearwood.algorithms.records import Record, require, require_indices, require_shape
 from nearwood.algorithms.svm import probability
 from nearwood.algorithms.svm.decisions import Decider, by_row, class_scores, pair_numbers, vote
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.scaling import choose_centre
 from nearwood.algorithms.svm.similarity import Similarity
-from nearwood.algorithms.svm.space import Indices, Space, as_worked_on
+from nearwood.algorithms.svm.space import Space, as_worked_on
 from nearwood.errors import InputError
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
@@ -143,10 +144,8 @@ class Machine(Record):
         require_shape("n_support", self.n_support, None)
         require_shape("support", self.support, None)
         n_vectors, n_classes = len(self.support), self.n_classes
-        classifies, precomputed = (
-            self.task == "classification",
-            self.similarity.kind == "precomputed",
-        )
+        classifies = self.task == "classification"
+        precomputed = self.similarity.kind == "precomputed"
         require(n_classes >= 2 if classifies else n_classes == 1, "n_support has the wrong shape")
         require_indices("n_support", self.n_support, n_vectors + 1)
         require(self.n_support.sum() == n_vectors, "n_support does not match the vectors")

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.svm.decisions import pair_classes, pair_numbers
-
-Floats = NDArray[np.float64]
+from nearwood.algorithms.svm.problems import Floats
 
 _LEAST_PROBABILITY = 1e-7
 _FLATTEST = -1e-6  # A is negative, so that a probability never runs against its decision.

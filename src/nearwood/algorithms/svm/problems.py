@@ -92,4 +92,4 @@ def _opposed_start(low: Floats, high: Floats, split: int, total: float) -> Float
 
 def _pour(total: float, capacities: Floats) -> Floats:
     """Fill one after another until `total` is spent."""
-    return np.clip(total - (np.cumsum(capacities) - capacities), 0, capacities)
+    return np.minimum(np.maximum(total - (capacities.cumsum() - capacities), 0), capacities)

@@ -23,9 +23,10 @@ from nearwood.algorithms.svm.dual import (
     padded,
     survey,
 )
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.row_cache import RowCache
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space
+from nearwood.algorithms.svm.space import Space
 from nearwood.algorithms.svm.workspace import Workspace, make_goal
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.threads import check_interrupt

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.svm import sweeps
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space, shares
+from nearwood.algorithms.svm.space import Space, shares
 from nearwood.runtime.buffers import aligned_empty, round_up
 from nearwood.runtime.jit import kernel
 from nearwood.runtime.simd import at

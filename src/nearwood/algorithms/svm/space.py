@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.matrices import Matrix, SparseRows
 from nearwood.algorithms.svm import scaling, sweeps
 from nearwood.algorithms.svm.panels import SQUARE, Packing, Points
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.similarity import (
     DIFFERENCES,
     NORMS,
@@ -25,8 +26,6 @@ from nearwood.algorithms.svm.similarity import (
 from nearwood.algorithms.svm.sweeps import BLOCK, Scratch, Terms
 from nearwood.runtime.buffers import aligned_empty, round_up
 from nearwood.runtime.threads import each
-
-Indices = NDArray[np.int64]
 
 _FORMS = {"linear": PRODUCT, "precomputed": PRODUCT, "poly": POWER, "sigmoid": TANH}
 _BLOCK_PLACES = np.arange(BLOCK) * PANEL
@@ -109,10 +108,7 @@ class Space:
     def _is_rich_in_zeros(self) -> bool:
         if self.layout is not sweeps.DENSE:
             return False
-        width = self.points.width
-        sample = self.points.values[: len(self.X) * width].reshape(-1, width)[
-            :: len(self.X) // 32 + 1
-        ]
+        sample = self._dense_rows[:: len(self.X) // 32 + 1]
         return bool(np.count_nonzero(sample) < _MOST_NOT_ZERO * sample.size)
 
     @cached_property
@@ -154,11 +150,13 @@ class Space:
         """A number for each dense point, by which those with the same zeros sort together."""
         if not self.formula.skips_zeros:
             return np.zeros(len(self.X), np.uint64)
+        sample = self._dense_rows[:, np.arange(64) * self.points.width // 64]
+        return np.packbits(sample != 0, axis=1).copy().view(">u8")[:, 0]
+
+    @property
+    def _dense_rows(self) -> NDArray[Any]:
         width = self.points.width
-        rows = self.points.values[: len(self.X) * width].reshape(-1, width)
-        return (
-            np.packbits(rows[:, np.arange(64) * width // 64] != 0, axis=1).copy().view(">u8")[:, 0]
-        )
+        return self.points.values[: len(self.X) * width].reshape(-1, width)
 
     def _make_room(self, others: Points) -> tuple[Packing, Scratch]:
         """What one thread needs to sweep over `others`."""

@@ -169,9 +169,8 @@ class Training:
             return problems.separate_by_share(rows, sides[1], weights, nu)
         problem = problems.separate(rows, sides[1], weights, C)
         if self.settings.kernel == "precomputed" and not is_small(self.space, len(problem.members)):
-            return problems.in_table_order(
-                problem
-            )  # A row of K is then read once, not once a class.
+            # A row of K is then read once, not once a class.
+            return problems.in_table_order(problem)
         return problem
 
     def _require_feasible(self, nu: float) -> None:

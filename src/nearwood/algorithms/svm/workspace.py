@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from nearwood.algorithms.svm import smo, sweeps
 from nearwood.algorithms.svm.dual import Dual, Groups, Standing
 from nearwood.algorithms.svm.panels import SQUARE, Packing
+from nearwood.algorithms.svm.problems import Indices
 from nearwood.algorithms.svm.row_cache import RowCache
 from nearwood.algorithms.svm.similarity import PANEL
-from nearwood.algorithms.svm.space import Indices, Space
+from nearwood.algorithms.svm.space import Space
 from nearwood.runtime.buffers import aligned_empty, round_up
 
 
@@ -60,8 +61,8 @@ class Workspace:
             else:
                 space.write_rows(members, np.arange(width) * width, members, rows, self.threads)
         room = smo.Room(
-            row_of=self._buffer("row_of", width, np.int64),
-            batch=self._buffer("batch", 2 * smo.BATCH, np.int64),
+            row_of=np.empty(width, np.int64),
+            batch=np.empty(2 * smo.BATCH, np.int64),
             vectors=self._buffer("vectors", smo.N_VECTORS * width, dtype),
             rows=rows,
             panels=panels,

@@ -113,11 +113,8 @@ def _visitor(is_sparse: bool) -> Compiled:
         sums: NDArray,
     ) -> int:
         rows, n_classes, n_kept = pointers(matrix), blames.shape[1], 0
-        threats, wanted, changes = (
-            pointer(room),
-            at(room, room.shape[1]),
-            at(room, 2 * room.shape[1]),
-        )
+        threats, width = pointer(room), room.shape[1]
+        wanted, changes = at(room, width), at(room, 2 * width)
         for k in range(len(order)):
             fetch(rows, np.int64(order[min(k + 2, len(order) - 1)]))
             i = np.int64(order[k])

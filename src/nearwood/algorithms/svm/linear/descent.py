@@ -95,7 +95,7 @@ def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tal
         order, sums = sweep(order, True, reach)
         reach = _REACH * sums[SHIFT]
         goal = 0.003 * sums[GAP] if goal is None else goal
-        if np.all(sums[GAP] <= goal) or spent >= next_check or spent + 1 > budget:
+        if (sums[GAP] <= goal).all() or spent >= next_check or spent + 1 > budget:
             order, sums = sweep(everything.copy(), False, reach)
             spent += 0.5
             penalty, gap = descent.penalty_and_gap()

@@ -142,11 +142,8 @@ def _dot_dense(rows: Rows, i: int, w: Memory) -> Lanes:
 
 @inlined
 def _add_dense(rows: Rows, i: int, factors: Lanes, w: Memory) -> None:
-    cells, whole, factor = (
-        at(rows.values, i * rows.width),
-        rows.width & -LANES,
-        get_lane(factors, 0),
-    )
+    cells, whole = at(rows.values, i * rows.width), rows.width & -LANES
+    factor = get_lane(factors, 0)
     prefetch(cells, AHEAD)
     for j in range(0, whole, LANES):
         prefetch(cells, j + LANES + AHEAD)
