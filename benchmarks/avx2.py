@@ -1,8 +1,11 @@
 """A few cases of each family, with nearwood built for AVX2. The peers keep all of the processor."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from types import ModuleType
 
 from benchmarks import bayes, linear, neighbors, svm, trees
+from benchmarks.harness import Case
 
 ENVIRONMENT = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
@@ -13,9 +16,19 @@ _MODELS = {
     linear: ("LinearSVC, letter", "LinearSVC, text of fortunes, 36 classes"),
     bayes: ("Gaussian, synth", "Multinomial, fashion", "Multinomial, text of fortunes"),
 }
-_searches = {case.name: case for case in neighbors.CASES}
-_models = {case.name: case for suite in _MODELS for case in suite.CASES}
+
+
+def _chosen(suite: ModuleType, names: tuple[str, ...], prefix: str = "") -> Iterator[Case]:
+    """Where sklearnex takes part, scikit-learn is left out: it is the slower on all of these."""
+    cases = {case.name: case for case in suite.CASES}
+    for name in names:
+        contenders = dict(cases[name].contenders)
+        if "sklearnex" in contenders:
+            del contenders["sklearn"]
+        yield replace(cases[name], name=prefix + name, contenders=contenders)
+
+
 CASES = [
-    *(replace(_searches[name], name=f"neighbours, {name}") for name in _SEARCHES),
-    *(_models[name] for names in _MODELS.values() for name in names),
+    *_chosen(neighbors, _SEARCHES, "neighbours, "),
+    *(case for suite, names in _MODELS.items() for case in _chosen(suite, names)),
 ]
