@@ -100,6 +100,7 @@ def test_odd_tables_are_drawn_without_complaint(draw, X, y):
         ([[1, 2], [3, 4]], ["a", None], {}, "y has gaps"),
         ([[1, 2], [3, np.inf]], [0, 1], {}, "finite numbers"),
         ([[1], [2]], [0, 1], {}, "2 or 3 different columns"),
+        ([[1, 2], [3, 1e308]], [0, 1], {}, "'x1' has numbers beyond 1e"),
         ([[1, 2], [3, 4]], [0, 1], {"columns": [0, 0]}, "different columns"),
         ([[1, 2], [3, 4]], [0, 1], {"columns": [0, "age"]}, "no column 'age'"),
         ([[1, 2], [3, 4]], [0, 1], {"names": ["a"]}, "one name for each"),
@@ -110,3 +111,11 @@ def test_bad_input_is_refused_before_a_figure_opens(X, y, options, message):
     with pytest.raises(InputError, match=message):
         plot.scatter(X, y, **options)
     assert not pyplot.get_fignums()
+
+
+def test_a_date_that_stands_for_never_is_drawn():
+    ends = ["0001-01-01", "2024-05-06", "9999-12-31", "2021-03-04"] * 3
+    rows = pd.DataFrame({"end": ends, "fee": np.arange(12) / 8, "kind": list("ab") * 6})
+    ax = plot.scatter(rows, "kind", columns=["end", "fee"])
+    ax.figure.canvas.draw()
+    assert "1970-01-01" in [label.get_text() for label in ax.get_xticklabels()]

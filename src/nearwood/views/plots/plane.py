@@ -22,11 +22,13 @@ from nearwood.views.plots.canvas import SHADES, Entry
 from nearwood.views.plots.lettering import set_lettering, short
 from nearwood.views.plots.sample import Sample
 from nearwood.workflow.dataset import Feature
-from nearwood.workflow.explain.naming import is_day, number_text
+from nearwood.workflow.explain.naming import cell_text, is_day, number_text
 from nearwood.workflow.guesses import counted, listed, quoted
 
 MOST_POINTS = 3_000
 _MOST_LEVELS, _FEW_VALUES, _SHAKE, _PADDING = 20, 12, 0.28, 0.06
+_FURTHEST_DAY = 400_000  # From 1970. Matplotlib's calendar fails near the years 1 and 9999.
+_LARGEST = 1e300  # Its axes overflow beyond.
 
 Columns = Sequence[str | int] | None
 
@@ -86,7 +88,7 @@ class Dimension:
             number = float(np.datetime64(text, "D").astype(int) if self.is_day else text)
         except ValueError:
             number = np.nan
-        if not abs(number) < 1e18:
+        if not abs(number) < (_FURTHEST_DAY if self.is_day else 1e18):
             example = "a date such as 2020-12-31" if self.is_day else "a number such as 5.5"
             wanted = f"one of {listed(self.levels)}" if self.levels else example
             raise InputError(f"The query's {self.feature.name} is {quoted(value)}. Give {wanted}.")
@@ -100,6 +102,9 @@ class Dimension:
             is_crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 48
             slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
             axis.set_ticks(range(len(labels)), labels, **slant)
+        elif self.is_day and np.nanmax(np.abs(self.cells)) > _FURTHEST_DAY:
+            axis.set_major_formatter(FuncFormatter(lambda day, _: cell_text(self.feature, day)))
+            axis.get_major_locator().set_params(nbins=4)
         elif self.is_day:  # Matplotlib counts days from 1970 too.
             axis.set_major_locator(ticks := AutoDateLocator(maxticks=8))
             axis.set_major_formatter(ConciseDateFormatter(ticks))
@@ -141,6 +146,11 @@ def choose_dimensions(
             f"numbers or categories, and has {found}."
         )
     dimensions = [Dimension(j, features[j], X[:, j].astype(np.float64)) for j in chosen]
+    for huge in (each for each in dimensions if (np.abs(each.cells) > _LARGEST).any()):
+        raise InputError(
+            f"{quoted(huge.feature.name)} has numbers beyond {_LARGEST:g}, which cannot be drawn. "
+            "Choose other columns, or read those as missing with --missing."
+        )
     if not drawable(dimensions).any():
         names = " and ".join(dimension.feature.name for dimension in dimensions)
         raise InputError(f"No row has a value for {names}. Choose other columns.")
@@ -239,6 +249,7 @@ def _most_telling(sample: Sample) -> list[int]:
     if not sample.classes:
         groups = np.searchsorted(np.quantile(groups, np.linspace(0.1, 0.9, 9)), groups)
     is_known = ~np.isnan(X)
+    X /= np.maximum(np.abs(X).max(axis=0, where=is_known, initial=0), 1)  # So no square overflows.
     X = np.where(is_known, X - np.nansum(X, axis=0) / np.maximum(is_known.sum(axis=0), 1), 0)
     explained = sum(
         X[groups == group].sum(axis=0) ** 2 / np.sum(groups == group) for group in np.unique(groups)
