@@ -330,3 +330,16 @@ def test_a_number_too_large_to_square_is_named_by_its_column():
     table = {"size": [1.5, 2.5] * 5, "mass": [1.0, 3e200, *range(8)], "label": ["a", "b"] * 5}
     with pytest.raises(InputError, match=r"row 2, column 'mass' holds '3e\+?200'.*--missing"):
         nearwood.train(table, "label")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_scaled_model_of_categories_alone_can_be_loaded(tmp_path):
+    table = {"colour": list("rgbrgbrrgb") * 3, "label": list("xyyxyyxxyy") * 3}
+    model = nearwood.train(table, "label", models="svm")
+    scaling = model.features.scaling
+    as_first_released = replace(scaling, centres=scaling.centres.astype(np.int64))
+    assert scaling.centres.dtype == np.float64
+    for each in (scaling, as_first_released):
+        saved = replace(model, features=replace(model.features, scaling=each))
+        nearwood.save(saved, tmp_path / "model.nw")
+        assert nearwood.load(tmp_path / "model.nw").predict(table).tolist() == table["label"]

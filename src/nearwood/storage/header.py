@@ -79,6 +79,8 @@ def decode(data: Any, read_array: Callable[[str], NDArray[Any]], depth: int = 0)
 def _build(kind: str, state: dict[str, Any]) -> Record:
     annotations = _annotations(kind)
     require(state.keys() == annotations.keys(), f"a {kind} has the wrong fields")
+    if kind == "scaling" and _matches(state["centres"], NDArray[np.int64]):
+        state["centres"] = state["centres"].astype(np.float64)  # 0.1.0 wrote these for categories.
     for name, annotation in annotations.items():
         if annotation is float and type(state[name]) is int:  # Kernels are compiled by type.
             state[name] = float(state[name])

@@ -74,5 +74,5 @@ def _fit_scaling(data: Dataset, shrink: float) -> Scaling:
             entries.append((j, AS_IT_IS, means[j] * units[j], scale))
         if n_known[j] < len(X):
             entries.append((j, IS_MISSING, 0, 1))
-    sources, levels, centres, scales = np.array(entries).reshape(-1, 4).T.copy()
+    sources, levels, centres, scales = np.array(entries, np.float64).reshape(-1, 4).T.copy()
     return Scaling(sources.astype(np.int32), levels.astype(np.int32), centres, scales * shrink)
