@@ -16,6 +16,7 @@ from numba.core import ir, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.lowering import Lower
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -41,6 +42,31 @@ class _InsertOptions(FunctionPass):
         return True
 
 
+class _LoopsLeftRolled(Lower):
+    """Tell LLVM not to unroll loops of unknown length.
+
+    Ours are vectors already, and often short, so the extra branches only mispredict.
+    """
+
+    def lower_function_body(self) -> Any:
+        entry = super().lower_function_body()
+        advice = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        graph = self.func_ir.variable_lifetime.cfg
+        for header in graph.loops():
+            name = self.module.add_metadata([f"{self.fndesc.unique_name}:{header}"])
+            name.operands = name, advice  # LLVM knows a loop by a node that refers to itself.
+            for block in self.function.blocks:
+                if block.is_terminated and self.blkmap[header] in block.terminator.operands:
+                    block.terminator.set_metadata("llvm.loop", name)
+        return entry
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "nearwood_lowering"
+    lowering_class = _LoopsLeftRolled
+
+
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -52,7 +78,7 @@ _PASSES = (
     untyped_passes.DeadBranchPrune,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.NativeLowering,
+    _Lowering,
     typed_passes.NoPythonBackend,
 )
 

@@ -1,6 +1,6 @@
 """Structs: the many arrays and numbers of one job, handed to kernels as a single address.
 
-    work = Struct(keys=Buffer(n, np.int32), X=X, size=0)
+    work = Struct(X=X, size=0, search=0, scratch=[("keys", n, np.dtype(np.int32))])
     work.search = work.link(search, has_missing=True)
     work.bind(grow)()
 
@@ -18,9 +18,10 @@ A job with several stages thus compiles the sum of their variants, not the produ
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
+from struct import Struct as Packer
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype, types
@@ -36,9 +37,9 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from nearwood.runtime.buffers import CACHE_LINE, aligned_zeros
+from nearwood.runtime.buffers import CACHE_LINE, aligned_empty
 from nearwood.runtime.cpu import CHECKS_BOUNDS
 from nearwood.runtime.jit import Compiled
 from nearwood.runtime.simd.addresses import Pointer
@@ -47,67 +48,78 @@ from nearwood.runtime.simd.vector import I64
 _POINTER_WORDS = 3 if CHECKS_BOUNDS else 1
 Fields = tuple[tuple[str, Any], ...]
 
-
-class Buffer:
-    """A request for zeroed, aligned memory. Fields that are given one Buffer share it."""
-
-    __slots__ = ("dtype", "length")
-
-    def __init__(self, length: int, dtype: DTypeLike) -> None:
-        self.length, self.dtype = length, np.dtype(dtype)
+#: A request for aligned arrays: their names, separated by spaces, and each one's length and type.
+Buffers = tuple[str, int, np.dtype[Any]]
 
 
 class Struct:
-    """Named C-ordered arrays, Buffers, ints and floats. Only the numbers can be replaced."""
+    """Named C-ordered arrays, ints and floats. Only the numbers can be replaced.
 
-    def __init__(self, **fields: Any) -> None:
-        offsets: dict[Buffer, int] = {}
+    The struct allocates the `zeroed` and `scratch` arrays, and starts the ints named in `counters`
+    and the floats in `measures` at 0. They come in groups because a field costs a microsecond.
+    """
+
+    def __init__(
+        self,
+        *,
+        zeroed: Sequence[Buffers] = (),
+        scratch: Sequence[Buffers] = (),
+        counters: str = "",
+        measures: str = "",
+        **fields: Any,
+    ) -> None:
         words: list[Any] = []
-        size, kinds, floats, in_arena = 0, [], {}, []
-        for name, value in fields.items():
-            if type(value) is Buffer:
-                start, length = offsets.setdefault(value, size), value.length * value.dtype.itemsize
-                if start == size:  # An odd count of lines keeps like buffers in different sets.
-                    size += (length // CACHE_LINE + 1 | 1) * CACHE_LINE
-                in_arena.append(len(words))
-            elif isinstance(value, np.ndarray):
-                start, length = _address(value), value.nbytes
+        codes = []
+        for value in fields.values():
+            if isinstance(value, np.ndarray):
+                start = _address(value)
+                words += (start, start, start + value.nbytes) if CHECKS_BOUNDS else (start,)
+                codes.append(value.dtype.char)
             else:
-                if isinstance(value, float):
-                    floats[len(words)] = value
-                kinds.append((name, "float" if isinstance(value, float) else "int"))
-                words.append(0 if isinstance(value, float) else value)
-                continue
-            kinds.append((name, value.dtype.char))
-            words += (start, start, start + length)[:_POINTER_WORDS]
-        memory = np.array(words, np.int64)
-        memory.view(np.float64)[list(floats)] = list(floats.values())
-        self._settle(memory, 0, size, np.add.outer(np.array(in_arena, int), range(_POINTER_WORDS)))
-        vars(self).update(_fields=fields, _offsets=offsets, _kind=_struct_type(tuple(kinds), ()))
+                words.append(value)
+                codes.append("float" if isinstance(value, float) else "int")
+        names, lengths, dtypes = zip(*zeroed, *scratch, ("", 0, np.dtype(np.uint8)), strict=True)
+        plan = _plan(tuple(fields), tuple(codes), counters, measures, names, dtypes)
+        sizes = np.array(lengths).repeat(plan.counts) * plan.itemsizes
+        # An odd count of lines keeps like buffers in different sets of the cache.
+        offsets = np.concatenate([(0,), ((sizes // CACHE_LINE + 1 | 1) * CACHE_LINE).cumsum()])
+        memory = np.frombuffer(plan.packer.pack(*words), np.int64)
+        n_zeroed = sum(plan.counts[: len(zeroed)])
+        vars(self).update(_fields=fields, _kind=plan.kind, _sizes=sizes, _offsets=offsets)
+        self._settle(memory, offsets[n_zeroed])
 
     def twin(self) -> "Struct":
-        """The same arrays, numbers and links, with fresh Buffers: what another thread needs."""
+        """The same arrays, numbers and links, with fresh buffers: what another thread needs."""
         twin = object.__new__(Struct)
-        twin._settle(self._memory.copy(), self._base, len(self._arena), self._in_arena)
-        vars(twin).update(_fields=self._fields, _offsets=self._offsets, _kind=self._kind)
+        shared = ("_fields", "_kind", "_sizes", "_offsets")
+        vars(twin).update((name, vars(self)[name]) for name in shared)
+        twin._settle(self._memory, self._zeroed_bytes)
         return twin
 
-    def _settle(self, memory: NDArray, old_base: int, size: int, in_arena: NDArray) -> None:
-        """Allocate the Buffers, and point the words `in_arena` at them."""
-        arena = aligned_zeros(size, np.uint8)
-        base = _address(arena)
-        memory[in_arena] += base - old_base
-        vars(self).update(_memory=memory, _address=_address(memory))
-        vars(self).update(_arena=arena, _base=base, _in_arena=in_arena)
+    def _settle(self, words: NDArray[np.int64], zeroed_bytes: int) -> None:
+        """Copy the words, allocate the buffers, and point the last words at them."""
+        memory, arena = words.copy(), aligned_empty(self._offsets.item(-1), np.uint8)
+        if CHECKS_BOUNDS:
+            arena[:] = 0xFF  # NaN or -1, so that the tests show any use of what was never written.
+        arena[:zeroed_bytes] = 0
+        pointers = memory[len(memory) - len(self._sizes) * _POINTER_WORDS :]
+        pointers[:] = (self._offsets[:-1] + _address(arena)).repeat(_POINTER_WORDS)
+        if CHECKS_BOUNDS:
+            pointers[2::3] += self._sizes
+        vars(self).update(
+            _memory=memory, _address=_address(memory), _arena=arena, _zeroed_bytes=zeroed_bytes
+        )
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._fields:
+        if name.startswith("_") or name not in self._kind.members:
             raise AttributeError(name)
-        value = self._fields[name]
-        if type(value) is Buffer:
-            value = np.ndarray(value.length, value.dtype, self._arena, self._offsets[value])
-        elif not isinstance(value, np.ndarray):
-            return self._numbers(name).item(self._kind.places[name])
+        kind, place = self._kind.members[name], self._kind.places[name]
+        if not isinstance(kind, Pointer):
+            return self._numbers(name).item(place)
+        if (value := self._fields.get(name)) is None:
+            number = (place - len(self._memory)) // _POINTER_WORDS
+            start = self._offsets.item(number - 1)
+            value = self._arena[start : start + self._sizes.item(number)].view(kind.dtype.name)
         vars(self)[name] = value
         return value
 
@@ -150,6 +162,36 @@ class _StructType(types.Type):
 
 
 _struct_type = cache(_StructType)
+
+
+class _Plan(NamedTuple):
+    """What all structs with the same names and types have in common."""
+
+    kind: _StructType
+    packer: Packer  # It writes the given fields, and zeros for the others.
+    counts: list[int]  # Of the buffers in each group.
+    itemsizes: NDArray[np.int64]  # Of each buffer.
+
+
+@cache
+def _plan(
+    names: tuple[str, ...],
+    codes: tuple[str, ...],
+    counters: str,
+    measures: str,
+    groups: tuple[str, ...],
+    dtypes: tuple[np.dtype[Any], ...],
+) -> _Plan:
+    numbers = [(n, "int") for n in counters.split()] + [(n, "float") for n in measures.split()]
+    buffers = [(n, dtype) for g, dtype in zip(groups, dtypes, strict=True) for n in g.split()]
+    fields = *zip(names, codes, strict=True), *numbers, *((n, d.char) for n, d in buffers)
+    given = "".join({"int": "q", "float": "d"}.get(code, "q" * _POINTER_WORDS) for code in codes)
+    return _Plan(
+        _struct_type(fields, ()),
+        Packer(f"={given}{8 * (len(numbers) + len(buffers) * _POINTER_WORDS)}x"),
+        [len(group.split()) for group in groups],
+        np.array([dtype.itemsize for _, dtype in buffers], np.int64),
+    )
 
 
 @cache

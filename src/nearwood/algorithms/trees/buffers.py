@@ -15,13 +15,13 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS
-from nearwood.runtime.structs import Buffer
+from nearwood.runtime.structs import Buffers
 
 _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
 _BYTE = np.dtype(np.uint8)
 
 
-def plan_buffers(job: Job) -> dict[str, Buffer]:
+def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     """Every job has every buffer, if only an empty one, so that jobs can share compiled stages."""
     settings, (n_rows, n_features), n = job.settings, job.table.X.shape, job.n_entries
     regression, groups, weight = settings.is_regression, job.targets.width, job.weight_type
@@ -32,12 +32,11 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     cells = max(cells, 4 * min(cells, n))
     absolute, levels = settings.criterion == "absolute_error", int(job.n_levels.max(initial=0))
     batches = SLOTS * min(SMALL, n + LANES) + 3 * LANES
-    buffers = {"row_weights": Buffer(n_rows, weight), "features": Buffer(n_features, _INT)}
+    scratch: list[Buffers] = [("row_weights", n_rows, weight), ("features", n_features, _INT)]
+    zeroed: list[Buffers] = []
 
-    def add(names: str, length: int, dtype: np.dtype[Any], needed: Any = True) -> None:
-        length = length + 2 * LANES if needed else 0
-        for name in names.split():
-            buffers[name] = Buffer(length, dtype)
+    def add(names: str, length: int, dtype: Any, needed: Any = True, to: Any = scratch) -> None:
+        to.append((names, length + 2 * LANES if needed else 0, dtype))
 
     # The rows of the tree, in two halves.
     add("row", 2 * n + 2 * LANES, _INT)
@@ -69,7 +68,8 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     add("group best_keys", n, _INT)
     add("ends part_ends", groups, _INT)
     add("totals distance taken", groups, _FLOAT)
-    add("zeros part_below", groups, amount)
+    add("zeros", groups, amount, to=zeroed)
+    add("part_below", groups, amount)
     add("keys", min(max(n, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
     add("values", n, _FLOAT, settings.splitter == "random")
     add("slot_low slot_high slot_feature slot_missing", SLOTS, _INT)
@@ -81,11 +81,11 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     add("cell", min(n, CHUNK), _INT)
     add("cell_amount", min(n, CHUNK), amount)
     add("cell_weight", min(n, CHUNK), weight)
-    add("histogram", cells, amount)
-    add("weight_histogram", cells, weight, regression)
-    add("spread_histogram", 4 * bins, _FLOAT)
+    add("histogram", cells, amount, to=zeroed)
+    add("weight_histogram", cells, weight, regression, to=zeroed)
+    add("spread_histogram", bins * (4 if regression else 1), _FLOAT, to=zeroed)
     add("carry", groups * LANES, amount)
-    add("border_gain border_weight spread", bins, _FLOAT)
+    add("border_gain border_weight spread", bins, _FLOAT, to=zeroed)
     add("hopeful", bins, _INT)
     add("queue", 16 * bins, _INT)
     add("part_keys part_group", n, _INT)
@@ -99,9 +99,7 @@ def plan_buffers(job: Job) -> dict[str, Buffer]:
     add("earlier later", n, _INT, absolute)
     add("row_level", n, _INT, levels)
     add("present level_rank", levels, _INT, levels)
-    add("level_weight level_amount level_squares", levels, _FLOAT, levels)
-    add("place", n, _LONG, job.is_sparse)
-    add("feature_mark", n_features, _LONG, job.is_sparse)
-    if not regression:
-        buffers["amount"] = buffers["weight"]
-    return buffers
+    add("level_weight level_amount level_squares", levels, _FLOAT, levels, to=zeroed)
+    add("place", n, _LONG, job.is_sparse, to=zeroed)
+    add("feature_mark", n_features, _LONG, job.is_sparse, to=zeroed)
+    return {"zeroed": zeroed, "scratch": scratch}

@@ -50,7 +50,7 @@ def ints(number: int) -> Lanes:
 def node_rows(work: Work) -> Rows:
     """All rows of the open node, with the keys of the first slot."""
     weight = at(work.weight, work.start)
-    amount = at(work.amount, 0 if work.regression else work.start)
+    amount = work.amount if work.regression else weight
     return Rows(work.size, work.keys, weight, amount, work.group, work.ends, work.zeros, 0.0)
 
 

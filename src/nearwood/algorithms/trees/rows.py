@@ -82,9 +82,9 @@ def _sum_outputs(work: Work) -> None:
         if not work.shifts_targets:
             centre = _shift_counts(work, centre, work.target[start + end - 1])
         for j in range(first, end, LANES):
-            weight = floats(load(work.weight, start + j, LANES))
-            weight = where(first_lanes(end - j, LANES), weight, 0.0)
-            amount = weight * (load(work.target, start + j, LANES) - centre)
+            real = first_lanes(end - j, LANES)
+            weight = where(real, floats(load(work.weight, start + j, LANES)), 0.0)
+            amount = where(real, weight * (load(work.target, start + j, LANES) - centre), 0.0)
             store(work.amount, j, amount)
             weights, amounts = weights + weight, amounts + amount
         work.ends[output], work.totals[output], work.centre = end, lane_sum(amounts), centre

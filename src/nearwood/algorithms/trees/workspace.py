@@ -39,9 +39,6 @@ _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn vari
     mark features_marked"""
 _MEASURES = """node_weight centre base terms amount_total least_weight least_gain best_gain
     best_trust best_threshold swept_gain"""
-_AT_FIRST = dict.fromkeys(f"{_STAGES} {_COUNTERS}".split(), 0) | dict.fromkeys(
-    _MEASURES.split(), 0.0
-)
 
 
 class Workspace:
@@ -62,7 +59,8 @@ class Workspace:
 
 def plan_workspace(job: Job) -> Struct:
     """The struct of which each thread gets a twin."""
-    plan = Struct(**_inputs(job), **_limits(job), **plan_buffers(job), **_AT_FIRST)
+    fields = _inputs(job) | _limits(job) | plan_buffers(job)
+    plan = Struct(counters=f"{_STAGES} {_COUNTERS}", measures=_MEASURES, **fields)
     _link_stages(plan, job)
     return plan
 
