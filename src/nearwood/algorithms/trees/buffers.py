@@ -15,6 +15,7 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS
+from nearwood.algorithms.trees.thresholds import BATCH
 from nearwood.runtime.structs import Buffers
 
 _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
@@ -53,6 +54,7 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("node_subset", 2 * n_nodes, _INT, levels)
     # A row is on the smaller side log2 n times at most.
     add("listed", n * n.bit_length() // 2, _INT, levels)
+    add("unplaced", BATCH, _INT)
     add("open_nodes splits", n_rows, _INT)
     add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
     add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)

@@ -122,7 +122,7 @@ def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArr
         "values": np.empty((n_mixed if len(targets.n_classes) == 1 else n_counted, targets.width)),
         "impurities": np.empty(n_impurities),
         "row_counts": np.empty(n_counted, np.int32),
-        "weights": np.empty(n_counted),
+        "weights": np.empty(n_counted, job.weight_type),
     }
     space.harvest(*tree.values())
     if (targets.scale, weight_scale) != (1, 1):
@@ -130,7 +130,7 @@ def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArr
             tree["values"] *= targets.scale
             tree["impurities"] *= targets.scale
             tree["impurities"] *= targets.scale if criterion == "squared_error" else 1
-            tree["weights"] *= weight_scale
+            tree["weights"] = tree["weights"] * weight_scale
     tree["subset_sizes"] = tree["subset_levels"] = job.n_levels[:0]
     if job.has_levels:
         tree |= _list_subsets(work, job.n_levels, n_leaves - 1)

@@ -242,18 +242,13 @@ def narrowed(array: NDArray[Any]) -> NDArray[Any]:
     """The same numbers in the smallest signed integer or float type that holds them exactly."""
     if array.nbytes < 2048:  # Not worth the time.
         return array
-    if array.dtype.kind == "f" and not _is_exact(array.ravel()[:64], np.float32):
-        return array
-    size = max(array.max(), -1.0 - array.min())
-    whole = np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
     if array.dtype.kind == "i":
+        size = max(array.max(), -1 - array.min())
+        whole = np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
         return array.astype(whole, copy=False) if size < 2**31 else array
-    for kind in (whole, np.float32):
-        if _is_exact(array.ravel()[:64], kind) and _is_exact(array, kind):
-            return array.astype(kind, copy=False)
-    return array
-
-
-def _is_exact(array: NDArray[Any], kind: Any) -> bool:
     with np.errstate(all="ignore"):
-        return bool((array.astype(kind) == array).all())
+        for kind in (np.int32, np.float32):
+            start = array.ravel()[:64]
+            if (start.astype(kind) == start).all() and ((copy := array.astype(kind)) == array).all():
+                return narrowed(copy) if kind is np.int32 else copy
+    return array

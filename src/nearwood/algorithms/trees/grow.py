@@ -18,6 +18,7 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.partition import partition
 from nearwood.algorithms.trees.rows import enter_rows, is_pure, summarise
+from nearwood.algorithms.trees.thresholds import await_threshold
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.structs import run
 
@@ -28,7 +29,8 @@ def grow(work: Work, seed: int, fresh: bool) -> bool:
     if fresh:
         work.n_nodes = work.n_open = work.n_leaves = 1
         work.n_waiting = work.n_mixed = work.n_listed = work.open_nodes[0] = 0
-        _describe_node(work, 0, 0, enter_rows(work), 0)
+        root = np.int64(0)  # A plain 0 would have the callee compiled twice.
+        _describe_node(work, root, root, enter_rows(work), root)
     work.effort = 0
     while work.effort <= EFFORT:
         if work.searching:
@@ -40,7 +42,7 @@ def grow(work: Work, seed: int, fresh: bool) -> bool:
             work.n_open -= 1
             _open(work, work.open_nodes[work.n_open], seed)
         elif work.n_waiting and work.n_leaves < work.max_leaves:
-            _accept(work, _pop_best(work))
+            _accept(work, np.int64(_pop_best(work)))
         else:
             if work.place_thresholds:
                 run(work.place_thresholds, work)
@@ -102,6 +104,8 @@ def _split(work: Work, gain: float) -> None:
     _describe_node(work, left, to, n_left, depth)
     _describe_node(work, left + 1, to + n_left, size - n_left, depth)
     work.node_child[node] = -left  # Not yet accepted.
+    if work.place_thresholds:
+        await_threshold(work)
     if work.pass_bounds:
         run(work.pass_bounds, work)
     if work.max_leaves:

@@ -3,54 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.trees.constants import LANES, MIXED, PURE, Work
-from nearwood.algorithms.trees.leaves import describe, weigh, within_bounds
-from nearwood.algorithms.trees.rows import block_length, is_pure
+from nearwood.algorithms.trees.constants import MIXED, PURE, Work
+from nearwood.algorithms.trees.leaves import describe, within_bounds
+from nearwood.algorithms.trees.rows import block_length, is_pure, sum_weights
 from nearwood.runtime.jit import inlined, kernel
-from nearwood.runtime.simd import (
-    Memory,
-    at,
-    count,
-    first_lanes,
-    lane_numbers,
-    load,
-    recast,
-    store_packed,
-)
-
-
-@kernel
-def place_thresholds(work: Work) -> None:
-    """Put each threshold midway between the rows beside its cut; last, so that misses overlap."""
-    n_splits, splits = 0, work.open_nodes
-    for first in range(0, work.n_nodes, LANES):
-        chosen = (load(work.node_child, first, LANES) > 0) & first_lanes(
-            work.n_nodes - first, LANES
-        )
-        store_packed(splits, n_splits, lane_numbers(LANES) + first, chosen)
-        n_splits += count(chosen)
-    for i in range(n_splits):
-        node = splits[i]
-        low = _value_at(work, work.node_left_row[node], work.node_code[node] >> 1)
-        high = _value_at(work, work.node_right_row[node], work.node_code[node] >> 1)
-        middle = low / 2 + high / 2
-        middle = middle if low <= middle < high else low
-        work.node_threshold[node] = np.inf if np.isnan(high) else middle
-
-
-@inlined
-def _value_at(work: Work, table_row: int, feature: int) -> float:
-    row = np.int64(work.source_row[table_row])
-    cells = recast(work.source, np.float64) if work.double else recast(work.source, np.float32)
-    if not work.sparse:
-        return np.float64(cells[row * work.n_features + feature])
-    first, stop = work.row_starts[row], work.row_starts[row + 1]
-    while first < stop:
-        middle = first + stop >> 1
-        if work.row_columns[middle] == feature:
-            return cells[middle]
-        first, stop = (middle + 1, stop) if work.row_columns[middle] < feature else (first, middle)
-    return 0.0
+from nearwood.runtime.simd import Memory, at
 
 
 @kernel
@@ -61,14 +18,15 @@ def harvest(
     values: NDArray[np.float64],
     impurities: NDArray[np.float64],
     row_counts: NDArray[np.int32],
-    weights: NDArray[np.float64],
+    weights: NDArray,
 ) -> None:
     """Fill these fields of a Forest, and list the splits in `splits`, all in preorder."""
     stack, n_splits, n_values, n_impurities, n_counted = work.open_nodes, 0, 0, 0, 0
     stack[0] = top = 0
     for i in range(len(codes)):
-        node = stack[top]
-        left, start, size = work.node_child[node], work.node_start[node], work.node_size[node]
+        node = np.int64(stack[top])
+        left, start = work.node_child[node], np.int64(work.node_start[node])
+        size = np.int64(work.node_size[node])
         value, length = at(values, n_values * work.value_width), block_length(work, size)
         if left > 0:
             codes[i], thresholds[n_splits] = work.node_code[node], work.node_threshold[node]
@@ -83,7 +41,7 @@ def harvest(
         elif left > 0:
             continue
         else:
-            weights[n_counted] = weigh(work, start, length)
+            weights[n_counted] = sum_weights(work, start, start + length)
             if not is_pure(work, start, size):
                 impurity = describe(work, node, value)
                 if work.regression:

@@ -1,91 +1,56 @@
 """Columns to ranks: 1 for the largest value, 2 for the next, and 0 for a missing one.
 
-Values are compared by their bits, so two that differ at all get different ranks.
+Values are compared by their bits, so two that differ at all get different ranks. Most real columns
+repeat a few values, so only those that a small cache has not seen lately are listed and sorted.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, require_finite
-from nearwood.algorithms.trees.constants import LANES
-from nearwood.runtime.jit import kernel
+from nearwood.algorithms.trees.constants import BLOCK_CELLS, LANES
+from nearwood.algorithms.trees.padded import Padded, padded
+from nearwood.runtime.buffers import round_up
+from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import (
+    Lanes,
     at,
+    bits,
     convert,
     count,
+    first_lanes,
     gather,
+    get_lane,
+    holds,
     lane_numbers,
+    load,
     load_first,
+    maximum,
     minimum,
     pointer,
+    pointers,
+    running_sum,
+    splat,
+    store,
     store_first,
-    transpose_block,
+    store_packed,
     where,
 )
 from nearwood.runtime.threads import blocks, each, run_in_blocks
 
-_BLOCK_CELLS = 1 << 18
 _MISSING = -(2**63)
-
-
-class Padded(NamedTuple):
-    """A matrix, and its bytes with room behind them: ranks are read a vector at a time."""
-
-    cells: NDArray[Any]
-    memory: NDArray[np.uint8]
-
-
-def padded(shape: tuple[int, ...], dtype: DTypeLike) -> Padded:
-    memory = np.empty(shape[0] * shape[1] * np.dtype(dtype).itemsize + 4 * LANES, np.uint8)
-    return Padded(np.ndarray(shape, dtype, memory), memory)
-
-
-def transposed(matrix: Padded, threads: int) -> Padded:
-    cells = matrix.cells
-    result = padded(cells.shape[::-1], cells.dtype)
-    if cells.size <= _BLOCK_CELLS // 4:
-        result.cells[:] = cells.T
-        return result
-    tall = len(cells) >= cells.shape[1]
-    step = max(_BLOCK_CELLS // min(cells.shape) & -64, 64)
-
-    def copy_block(span: tuple[int, int]) -> None:
-        spans = (*span, 0, cells.shape[1]) if tall else (0, len(cells), *span)
-        _transpose(cells, result.cells, np.empty(LANES, np.int64), *spans)
-
-    each(copy_block, blocks(max(cells.shape), step), threads)
-    return result
-
-
-@kernel
-def _transpose(
-    source: NDArray, out: NDArray, starts: NDArray, top: int, bottom: int, left: int, right: int
-) -> None:
-    n_rows, n_columns = source.shape
-    cells, target = pointer(source), pointer(out)
-    if min(bottom - top, right - left) < LANES:
-        for j in range(left, right):
-            for i in range(top, bottom):
-                target[j * n_rows + i] = cells[i * n_columns + j]
-        return
-    for i in range(LANES):
-        starts[i] = i * n_columns
-    for band in range(top, bottom, 4 * LANES):
-        for column in range(left, right, LANES):
-            for row in range(band, min(band + 4 * LANES, bottom), LANES):
-                i, j = min(row, bottom - LANES), min(column, right - LANES)  # The last overlap.
-                corner = at(cells, i * n_columns + j)
-                transpose_block(corner, starts, at(target, j * n_rows + i), n_rows)
+_MOST_CACHE_BITS = 13
+_TRIAL_ROWS = 256  # A column that hardly repeats stops asking its cache after eight times as many.
 
 
 def rank_bytes(X: Dense, order: NDArray[np.int32], threads: int) -> Padded | None:
     """255 - X, by row, if X holds only whole numbers up to 255, as pixels and counts do."""
     sample = X[:16]
-    if not np.array_equal(sample, sample.clip(0, 255).round()):
+    if not (sample == sample.clip(0, 255).round()).all():
         return None
-    ranks, step = padded(X.shape, np.uint8), _BLOCK_CELLS // X.shape[1] + 1
+    ranks, step = padded(X.shape, np.uint8), BLOCK_CELLS // X.shape[1] + 1
     arguments = X, order, ranks.cells
     fits = run_in_blocks(_copy_bytes, *arguments, n_rows=len(X), block_rows=step, threads=threads)
     return ranks if all(fits) else None
@@ -93,16 +58,53 @@ def rank_bytes(X: Dense, order: NDArray[np.int32], threads: int) -> Padded | Non
 
 @kernel
 def _copy_bytes(X: NDArray, order: NDArray, out: NDArray, start: int, stop: int) -> bool:
+    width = X.shape[1]
+    whole = width & -LANES
     for i in range(start, stop):
-        source, target, wrong = X[order[i]], out[i], False
-        for j in range(len(source)):
-            value = source[j]
-            byte = np.uint8(np.int32(value if (value >= 0) & (value <= 255) else np.float32(0)))
-            target[j] = ~byte
-            wrong |= np.float32(byte) != value
+        source, target, wrong = at(X, pointer(order)[i] * width), at(out, i * width), 0
+        for j in range(0, whole, LANES):
+            ranks, misfits = _as_bytes(load(source, j, LANES))
+            store(target, j, ranks)
+            wrong |= misfits
+        if whole < width:
+            ranks, misfits = _as_bytes(load_first(source, whole, width - whole, LANES))
+            store_first(target, whole, width - whole, ranks)
+            wrong |= misfits
         if wrong:
             return False
     return True
+
+
+@inlined
+def _as_bytes(values: Lanes) -> tuple[Lanes, int]:
+    numbers = convert(minimum(maximum(values, 0), 255), np.int32)
+    misfits = convert(numbers, np.float64) != convert(values, np.float64)
+    return convert(~numbers, np.uint8), bits(misfits)
+
+
+class _Lists(NamedTuple):
+    """One thread's memory for some columns. Each has a row of the first four arrays."""
+
+    keys: NDArray[np.int64]  # The values listed, as integers that sort from the largest.
+    places: NDArray[np.int32]  # Where in `keys` each cell's value is.
+    caches: NDArray[np.int32]  # The place last given to each hash.
+    lengths: NDArray[np.int64]
+    ranks: NDArray[np.int32]  # Of one column's keys.
+    stride: int
+    cache_bits: int
+
+
+def _make_lists(n_rows: int, n_columns: int) -> _Lists:
+    stride, cache_bits = round_up(n_rows, LANES) + LANES, min(n_rows.bit_length(), _MOST_CACHE_BITS)
+    return _Lists(
+        np.empty((n_columns, stride), np.int64),
+        np.empty((n_columns, stride), np.int32),
+        np.empty((n_columns, 1 << cache_bits), np.int32),
+        np.empty(n_columns, np.int64),
+        np.empty(stride, np.int32),
+        stride,
+        cache_bits,
+    )
 
 
 def rank_columns(
@@ -110,29 +112,27 @@ def rank_columns(
 ) -> tuple[Padded, bool, int]:
     """The ranks by column, whether any value is missing, and the highest rank."""
     n_rows, n_columns = X.shape
-    position = np.empty(n_rows, np.int32)
-    position[order] = np.arange(n_rows, dtype=np.int32)
-    ranks, bits = padded((n_columns, n_rows), np.int32), X.view(f"i{X.itemsize}")
-    infinity = int(np.array(np.inf, X.dtype).view(bits.dtype))
+    ranks, words = padded((n_columns, n_rows), np.int32), X.view(f"i{X.itemsize}")
+    infinity = np.array(np.inf, X.dtype).view(words.dtype).item()
     # Columns that share cache lines go together, as far as memory and the threads allow.
     together = min(LANES, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
-    together = min(max(together, _BLOCK_CELLS // 8 // n_rows, 1), n_columns)
+    together = min(max(together, BLOCK_CELLS // 8 // n_rows, 1), n_columns)
 
-    def rank_some(span: tuple[int, int], scratch: NDArray[np.int64]) -> tuple[int, int, int]:
-        first, stop = span
-        keys, out = scratch[: stop - first], ranks.cells[first:stop]
-        missing, infinite = _make_sortable(bits, first, infinity, position, keys)
+    def rank_some(span: tuple[int, int], lists: _Lists) -> tuple[int, int, int]:
+        lists.lengths[:] = lists.caches[:] = 0
+        length, missing, infinite = _list_values(words, *span, infinity, lists)
+        keys = lists.keys[: span[1] - span[0], :length]
         if X.itemsize == 4:
             keys.sort()
-            return missing, infinite, _number_tagged(keys, out)
-        return missing, infinite, _number_ordered(keys, keys.argsort(), position, out)
+        sorting = keys.argsort() if X.itemsize == 8 else np.empty((0, length), np.intp)
+        return missing, infinite, _rank_cells(lists, sorting, order, ranks.cells[slice(*span)])
 
     spans = blocks(n_columns, together)
-    results = each(rank_some, spans, threads, lambda: np.empty((together, n_rows), np.int64))
+    results = each(rank_some, spans, threads, lambda: _make_lists(n_rows, together))
     missing, infinite, top_key = map(max, zip(*results, strict=True))
     if infinite:
         require_finite(X, allow_missing=True)
-    for j in np.flatnonzero(n_levels):
+    for j in n_levels.nonzero()[0]:
         ranks.cells[j] = np.fmax(X[:, j] + 1, 0).take(order)
         top_key = max(top_key, int(n_levels[j]) + 1)
     if top_key >= 1 << 16:
@@ -143,50 +143,65 @@ def rank_columns(
 
 
 @kernel
-def _make_sortable(
-    bits: NDArray, first: int, infinity: int, position: NDArray, out: NDArray
-) -> tuple[int, int]:
-    """Write floats as integers that sort from the largest. Say if any are missing, or infinite.
+def _list_values(
+    words: NDArray, first: int, stop: int, infinity: int, arrays: _Lists
+) -> tuple[int, int, int]:
+    """List the columns first..stop-1. Return the lists' common length, and how many values are
+    missing, and infinite.
 
-    A float32 leaves room for its row's position, so that a plain sort, the quickest, will do.
+    A float32 leaves room in its key for its place, so that a plain sort, the quickest, will do.
     """
-    n_rows, n_columns = bits.shape
-    magnitude = 2**31 - 1 if infinity < 2**31 else 2**63 - 1
-    missing = infinite = 0
+    (n_rows, n_columns), lists = words.shape, pointers(arrays)
+    shift, length, missing, infinite = 32 if holds(words, np.int32) else 0, 0, 0, 0
     for top in range(0, n_rows, LANES):
-        n = min(LANES, n_rows - top)
-        offsets = convert(minimum(lane_numbers(LANES), n - 1), np.int64) * n_columns
-        positions = convert(load_first(position, top, n, LANES), np.int64)
-        for j in range(len(out)):
-            cells = convert(gather(at(bits, top * n_columns + first + j), offsets), np.int64)
-            size = cells & magnitude
-            keys = where(size > infinity, ~magnitude, where(cells < 0, size, -size))
-            keys = keys << 32 | positions if infinity < 2**31 else keys
-            store_first(out, j * n_rows + top, n, keys)
+        offsets = convert(minimum(lane_numbers(LANES), n_rows - top - 1), np.int64) * n_columns
+        for j in range(stop - first):
+            cells = convert(gather(at(words, top * n_columns + first + j), offsets), np.int64)
+            size = cells & ~_MISSING >> shift
+            keys = where(size > infinity, _MISSING, where(cells < 0, size, -size) << shift)
+            store(lists.places, j * lists.stride + top, _enter(lists, j, keys, shift, top))
             missing, infinite = missing + count(size > infinity), infinite + count(size == infinity)
-    return missing, infinite
+            length = max(length, lists.lengths[j])
+    for j in range(stop - first):
+        for place in range(lists.lengths[j], length):
+            lists.keys[j * lists.stride + place] = lists.keys[j * lists.stride]
+    return length, missing, infinite
+
+
+@inlined
+def _enter(lists: _Lists, j: int, keys: Lanes, shift: int, rows_seen: int) -> Lanes:
+    """Add to a column's list those keys that its cache does not know, and give the places of all."""
+    listed, n, tag = at(lists.keys, j * lists.stride), lists.lengths[j], (1 << shift) - 1
+    places, is_new = lane_numbers(LANES) + n, first_lanes(LANES, LANES)
+    if n < rows_seen - rows_seen // 8 + _TRIAL_ROWS:
+        hashes = convert(keys ^ keys >> 32, np.uint32) * 0x9E3779B1 >> 32 - lists.cache_bits
+        cache = at(lists.caches, j << lists.cache_bits)
+        known = gather(cache, hashes)
+        is_new = (gather(listed, known) & ~tag != keys) | (known >= n)
+        if not bits(is_new):
+            return known
+        numbers = running_sum(where(is_new, splat(np.int32(1), LANES), 0)) + (n - 1)
+        places = where(is_new, numbers, known)
+        for lane in range(LANES):
+            cache[get_lane(hashes, lane)] = get_lane(places, lane)
+    store_packed(listed, n, keys | convert(places, np.int64) & tag, is_new)
+    lists.lengths[j] = n + count(is_new)
+    return places
 
 
 @kernel
-def _number_tagged(tagged: NDArray, out: NDArray) -> int:
-    top = 0
+def _rank_cells(arrays: _Lists, sorting: NDArray, order: NDArray, out: NDArray) -> int:
+    """Fill `out` and return the highest rank. With no `sorting`, the keys are sorted already."""
+    lists, n_rows, length, top = pointers(arrays), out.shape[1], sorting.shape[1], 0
     for j in range(len(out)):
-        rank, previous, ranks = 0, _MISSING >> 32, at(out, j * out.shape[1])
-        for entry in tagged[j]:
-            rank, previous = rank + (entry >> 32 != previous), entry >> 32
-            ranks[entry & 0xFFFFFFFF] = rank
-        top = max(top, rank)
-    return top
-
-
-@kernel
-def _number_ordered(keys: NDArray, orders: NDArray, position: NDArray, out: NDArray) -> int:
-    top, positions = 0, pointer(position)
-    for j in range(len(out)):
-        column, ranks = at(keys, j * out.shape[1]), at(out, j * out.shape[1])
+        keys, places = at(lists.keys, j * lists.stride), at(lists.places, j * lists.stride)
         rank, previous = 0, _MISSING
-        for i in orders[j]:
-            rank, previous = rank + (column[i] != previous), column[i]
-            ranks[positions[i]] = rank
+        for i in range(length):
+            place = pointer(sorting)[j * length + i] if len(sorting) else keys[i] & 0xFFFFFFFF
+            key = keys[place] if len(sorting) else keys[i] - place
+            rank, previous = rank + (key != previous), key
+            lists.ranks[place] = rank
+        for i in range(n_rows):
+            pointer(out)[j * n_rows + i] = lists.ranks[places[pointer(order)[i]]]
         top = max(top, rank)
     return top

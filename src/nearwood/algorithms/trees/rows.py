@@ -11,6 +11,7 @@ from nearwood.algorithms.trees.constants import LANES, SMALL, Work
 from nearwood.algorithms.trees.criteria import floats
 from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd import (
+    at,
     count,
     first_lanes,
     gather,
@@ -107,6 +108,7 @@ def _shift_counts(work: Work, lowest: float, highest: float) -> float:
 def _sum_classes(work: Work) -> None:
     """Counts are exact as differences of a running sum; other weights are summed class by class."""
     start, n, groups, reached = work.start, work.size, 0, splat_as(work.weight, 0, LANES)
+    work.part_weight[0], running = 0, at(work.part_weight, 1)
     for j in range(0, n, LANES):
         following = load(work.label, start + j + 1, LANES)
         following = where(first_lanes(n - j - 1, LANES), following, -1)
@@ -114,21 +116,25 @@ def _sum_classes(work: Work) -> None:
         store_packed(work.ends, groups, lane_numbers(LANES) + (j + 1), is_end)
         if holds(work.weight, np.int32):
             reached = repeat_last(reached) + running_sum(load(work.weight, start + j, LANES))
-            store_packed(work.part_weight, groups, reached, is_end)
+            store_packed(running, groups, reached, is_end)
         groups += count(is_end)
-    node_weight = 0.0
-    for group in range(groups):
-        if holds(work.weight, np.int32):
-            total = work.part_weight[group] - node_weight
-        else:
-            total = _sum_weights(work, work.ends[group - 1] if group else 0, work.ends[group])
-        work.totals[group], node_weight = total, node_weight + total
-    work.groups, work.node_weight = groups, node_weight
+    work.groups = groups
+    if holds(work.weight, np.int32):
+        for group in range(0, groups, LANES):
+            reached, before = load(running, group, LANES), load(running, group - 1, LANES)
+            store(work.totals, group, floats(reached - before))
+        work.node_weight = running[groups - 1]
+    else:
+        first = work.node_weight = 0
+        for group in range(groups):
+            work.totals[group] = sum_weights(work, start + first, start + work.ends[group])
+            first, work.node_weight = work.ends[group], work.node_weight + work.totals[group]
 
 
 @inlined
-def _sum_weights(work: Work, first: int, end: int) -> float:
+def sum_weights(work: Work, first: int, end: int) -> float:
+    """The weight of the tree's rows first..end-1."""
     total = splat_as(work.weight, 0, LANES)
     for j in range(first, end, LANES):
-        total += where(first_lanes(end - j, LANES), load(work.weight, work.start + j, LANES), 0)
+        total += where(first_lanes(end - j, LANES), load(work.weight, j, LANES), 0)
     return lane_sum(total)

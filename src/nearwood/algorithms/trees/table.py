@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, kernel_ready, require_finite
-from nearwood.algorithms.trees.ranking import padded, rank_bytes, rank_columns, transposed
+from nearwood.algorithms.trees.padded import padded, transposed
+from nearwood.algorithms.trees.ranking import rank_bytes, rank_columns
 from nearwood.errors import InputError
 
 _MAX_BY_ROW_BYTES = 1 << 29  # Past this the second copy costs more memory than it is worth.

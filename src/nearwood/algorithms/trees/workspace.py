@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
-from nearwood.algorithms.trees import categories, columns, harvest, leaves, scoring
+from nearwood.algorithms.trees import categories, columns, harvest, leaves, scoring, thresholds
 from nearwood.algorithms.trees.buffers import plan_buffers
 from nearwood.algorithms.trees.constants import (
     LANES,
@@ -36,7 +36,7 @@ _STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels p
     note_median place_thresholds rate_features"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     n_nodes n_open n_waiting n_leaves n_mixed n_listed best_feature best_missing best_cut swept_cut
-    mark features_marked"""
+    mark features_marked n_unplaced"""
 _MEASURES = """node_weight centre base terms amount_total least_weight least_gain best_gain
     best_trust best_threshold swept_gain"""
 
@@ -106,7 +106,7 @@ def _link_stages(work: Struct, job: Job) -> None:
     if absolute:
         work.note_median = work.link(leaves.note_median, **describes)
     if not random:
-        work.place_thresholds = work.link(harvest.place_thresholds, sparse=sparse, double=double)
+        work.place_thresholds = work.link(thresholds.place_thresholds, sparse=sparse, double=double)
 
 
 def _inputs(job: Job) -> dict[str, Any]:
@@ -118,6 +118,7 @@ def _inputs(job: Job) -> dict[str, Any]:
         cells, row_starts, row_columns = X, table.column_starts, targets.order[:0]
     return {
         "source": cells.view(np.uint8),
+        "source_bytes": 0 if job.is_sparse else cells.itemsize,
         "source_row": targets.order,
         "row_starts": row_starts,
         "row_columns": row_columns,
