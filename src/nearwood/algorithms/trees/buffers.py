@@ -8,6 +8,7 @@ from nearwood.algorithms.trees import scoring
 from nearwood.algorithms.trees.constants import (
     CHUNK,
     LANES,
+    LEAST_BRANCH,
     MAX_BINS,
     SLOT_KEYS,
     SLOTS,
@@ -15,7 +16,6 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS
-from nearwood.algorithms.trees.thresholds import BATCH
 from nearwood.runtime.structs import Buffers
 
 _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
@@ -46,7 +46,7 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("target", 2 * n + 2 * LANES, _FLOAT, regression)
     # Its nodes.
     add("node_start node_size node_depth node_child node_code", n_nodes, _INT)
-    add("node_left_row node_right_row", n_nodes, _INT)
+    add("node_left_row node_right_row node_path", n_nodes, _INT)
     add("node_threshold", n_nodes, _FLOAT)
     add("node_floor node_ceiling", n_nodes, _FLOAT, job.is_monotonic)
     add("node_impurity node_weights", n_nodes, _FLOAT, absolute)
@@ -54,8 +54,8 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("node_subset", 2 * n_nodes, _INT, levels)
     # A row is on the smaller side log2 n times at most.
     add("listed", n * n.bit_length() // 2, _INT, levels)
-    add("unplaced", BATCH, _INT)
     add("open_nodes splits", n_rows, _INT)
+    add("branches", n // LEAST_BRANCH, _INT)
     add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
     add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)
     # The open node, and its candidates.

@@ -14,6 +14,7 @@ SLOTS = 32  # Candidates of a small node that are scored together.
 SLOT_KEYS = 1 << 16  # The keys of a large node's candidates that wait together.
 MAX_BINS = 4096
 CHUNK = 2048  # Rows that pass through the first-level cache at a time.
+LEAST_BRANCH = 512  # Rows; a smaller node is not worth handing to another thread.
 BLOCK_CELLS = 1 << 18  # Of a table, that a thread prepares at a time.
 EFFORT = 1 << 22  # Rows times features, after which a kernel returns so that Ctrl-C is heard.
 FAR = 2**31 - 1  # Above every key.

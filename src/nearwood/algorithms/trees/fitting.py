@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense
+from nearwood.algorithms.trees.branches import SharedTree
 from nearwood.algorithms.trees.forest import Forest, narrowed, stack_fields
+from nearwood.algorithms.trees.grow import NEW_TREE
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.pruning import prune
 from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_seeds
@@ -18,7 +20,7 @@ from nearwood.algorithms.trees.table import make_table
 from nearwood.algorithms.trees.targets import safe_scale, sort_targets
 from nearwood.algorithms.trees.workspace import Workspace, plan_workspace
 from nearwood.errors import InputError
-from nearwood.runtime.threads import check_interrupt, each
+from nearwood.runtime.threads import each
 
 MAX_ENTRIES = 1 << 28  # Rows times outputs: offsets into a column are 32 bits of bytes.
 _LARGE_TREE = 10_000  # Leaves, from which a tree's arrays are narrowed before they pile up.
@@ -69,12 +71,12 @@ def fit(
 def _grow_trees(
     job: Job, sampler: "_Sampler", seeds: NDArray, threads: int, on_tree: Callable[[], None] | None
 ) -> list[dict[str, NDArray[Any]]]:
-    def grow_one(seed: int, space: Workspace) -> dict[str, NDArray[Any]]:
+    def grow_one(seed: int, space: Workspace, shared: SharedTree | None = None) -> dict[str, Any]:
         sampler.fill(seed, space.work.row_weights)
-        finished = space.grow(seed, True)
-        while not finished:
-            check_interrupt()
-            finished = space.grow(seed, False)
+        if shared:
+            shared.grow(seed)
+        else:
+            space.grow(seed, NEW_TREE)
         if on_tree:
             on_tree()
         return _harvest(space, job, sampler.scale)
@@ -82,6 +84,10 @@ def _grow_trees(
     cells = job.table.by_column.size // max(job.table.cell_bytes, 1)
     room = max(_WORKSPACE_BYTES, 4 * cells) // (_WORKSPACE_BYTES_PER_ENTRY * job.n_entries)
     make_workspace = partial(Workspace, job, plan_workspace(job))
+    if 2 * len(seeds) <= min(threads, room - 1) and job.is_worth_sharing:
+        home = make_workspace()
+        shared = SharedTree(home, make_workspace, min(threads, room - 1))
+        return [grow_one(seed, home, shared) for seed in seeds.tolist()]
     return each(grow_one, seeds.tolist(), min(threads, max(room, 2)), make_workspace)
 
 

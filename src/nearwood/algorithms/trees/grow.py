@@ -3,6 +3,7 @@
 Nodes are numbered as they are made, and siblings are neighbours. A split is accepted at once,
 depth first; with a limit on leaves it waits in a heap, and the greatest gain is accepted first.
 All state is in the workspace, so the kernel can return at any point and be called again.
+Nodes of the sizes `least_branch`..`most_branch` are left to other threads; see `branches.py`.
 """
 
 import numpy as np
@@ -18,19 +19,23 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.partition import partition
 from nearwood.algorithms.trees.rows import enter_rows, is_pure, summarise
-from nearwood.algorithms.trees.thresholds import await_threshold
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.structs import run
 
 
+# How a call begins: where the last one stopped, with a tree on `row_weights`, or at a given node 0.
+RESUME, NEW_TREE, NEW_BRANCH = 0, 1, 2
+
+
 @kernel
-def grow(work: Work, seed: int, fresh: bool) -> bool:
-    """Start a `fresh` tree on `row_weights`, or go on with it. Return whether it is finished."""
-    if fresh:
+def grow(work: Work, seed: int, beginning: int) -> bool:
+    """Grow for a while, and return whether no node is left to open."""
+    if beginning != RESUME:
         work.n_nodes = work.n_open = work.n_leaves = 1
-        work.n_waiting = work.n_mixed = work.n_listed = work.open_nodes[0] = 0
-        root = np.int64(0)  # A plain 0 would have the callee compiled twice.
-        _describe_node(work, root, root, enter_rows(work), root)
+        work.n_waiting = work.n_mixed = work.n_listed = work.n_branches = work.open_nodes[0] = 0
+    if beginning == NEW_TREE:
+        work.node_start[0] = work.node_depth[0] = work.node_path[0] = 0
+        work.node_size[0] = enter_rows(work)
     work.effort = 0
     while work.effort <= EFFORT:
         if work.searching:
@@ -51,8 +56,12 @@ def grow(work: Work, seed: int, fresh: bool) -> bool:
 
 
 @inlined
-def _describe_node(work: Work, node: int, start: int, size: int, depth: int) -> None:
-    work.node_start[node], work.node_size[node], work.node_depth[node] = start, size, depth
+def _add_child(work: Work, start: int, size: int) -> None:
+    """Its *path* is a hash of the turns that lead to it, which no order of growing can change."""
+    node, parent = work.n_nodes, work.node
+    work.node_start[node], work.node_size[node] = start, size
+    work.node_depth[node], work.n_nodes = work.node_depth[parent] + 1, node + 1
+    work.node_path[node] = _scramble(np.uint64(2 * work.node_path[parent] + (node & 1)))
 
 
 @inlined
@@ -64,15 +73,19 @@ def _open(work: Work, node: int, seed: int) -> None:
         run(work.note_median, work)
     if is_pure(work, start, size):
         return
+    if work.least_branch <= size <= work.most_branch:
+        work.branches[work.n_branches] = node
+        work.n_branches += 1
+        return
     work.n_mixed += 1
     if size < work.least_rows_to_split or work.node_depth[node] >= work.max_depth:
         return
     summarise(work)
-    if node == 0:
+    if work.node_depth[node] == 0:
         work.least_weight = work.least_weight_share * work.node_weight
         work.least_gain = work.least_gain_share * work.node_weight
     work.searching = work.node_weight >= 2 * work.least_weight
-    work.state[0] = _scramble(_scramble(np.uint64(seed)) + np.uint64(node))
+    work.state[0] = _scramble(_scramble(np.uint64(seed)) + np.uint64(work.node_path[node]))
     work.best_gain = work.base = NO_SPLIT
     work.drawn = work.varied = 0
     work.wanted = 1 if size == 2 and work.pairs_are_easy else work.max_features
@@ -93,19 +106,17 @@ def _scramble(state: np.uint64) -> np.uint64:
 
 @inlined
 def _split(work: Work, gain: float) -> None:
-    node, size, left, depth = work.node, work.size, work.n_nodes, work.node_depth[work.node] + 1
+    node, size, left = work.node, work.size, work.n_nodes
     if work.n_levels[work.best_feature]:
         run(work.settle_levels, work)
     to = work.start + (work.half if work.start < work.half else -work.half)
     n_left = partition(work, to)
     missing_left = 2 * n_left > size if work.best_missing == NONE_MISSING else work.best_missing
     work.node_code[node] = 2 * work.best_feature + missing_left
-    work.node_threshold[node], work.n_nodes = work.best_threshold, left + 2
-    _describe_node(work, left, to, n_left, depth)
-    _describe_node(work, left + 1, to + n_left, size - n_left, depth)
+    work.node_threshold[node], work.splits[left >> 1] = work.best_threshold, node
+    _add_child(work, to, n_left)
+    _add_child(work, to + n_left, size - n_left)
     work.node_child[node] = -left  # Not yet accepted.
-    if work.place_thresholds:
-        await_threshold(work)
     if work.pass_bounds:
         run(work.pass_bounds, work)
     if work.max_leaves:

@@ -18,6 +18,7 @@ from nearwood.runtime.buffers import round_up
 _MANY_GROUPS = 32  # From here on, a histogram of all groups may cost more than a sort.
 _TURNED_PER_DRAWN = 3  # Whole rows are read if at least one feature in so many is drawn,
 _TURNED_BYTES = 1 << 19  # and they fit the cache.
+_SHARED_CELLS = 1 << 18  # Rows times features drawn, from which threads share a tree.
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,9 @@ class Job:
             return True
         wide = self.table.top_key >= scoring.FEW_KEYS and not self.is_bounded
         return self.settings.splitter == "best" and (wide or self.targets.width > _MANY_GROUPS)
+
+    @property
+    def is_worth_sharing(self) -> bool:
+        """Whether `branches.py` applies. With a limit on leaves, all nodes compete."""
+        drawn = self.settings.count_features(self.table.X.shape[1])
+        return self.n_entries * drawn >= _SHARED_CELLS and not self.settings.max_leaf_nodes

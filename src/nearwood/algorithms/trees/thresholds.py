@@ -1,42 +1,25 @@
 """Thresholds: midway between the values of the two rows beside a cut.
 
-Those values lie in X, which is out of the cache. So a split only asks for them, and its threshold
-is placed with some others', once they have arrived.
+Those values lie in X, which is out of the cache. They are read last, so that the misses overlap.
 """
 
 import numpy as np
 
 from nearwood.algorithms.trees.constants import Work
 from nearwood.runtime.jit import inlined, kernel
-from nearwood.runtime.simd import prefetch, recast
-from nearwood.runtime.structs import run
-
-BATCH = 32
-
-
-@inlined
-def await_threshold(work: Work) -> None:
-    """Enter the open node, which has just been split."""
-    for row in (work.node_left_row[work.node], work.node_right_row[work.node]):
-        cell = work.source_row[row] * work.n_features + work.best_feature
-        prefetch(work.source, cell * work.source_bytes)
-    work.unplaced[work.n_unplaced] = work.node
-    work.n_unplaced += 1
-    if work.n_unplaced == BATCH:
-        run(work.place_thresholds, work)
+from nearwood.runtime.simd import recast
 
 
 @kernel
 def place_thresholds(work: Work) -> None:
-    """Set `node_threshold` for the splits that wait."""
-    for i in range(work.n_unplaced):
-        node = work.unplaced[i]
+    """Set `node_threshold` for all `splits`."""
+    for i in range(work.n_nodes >> 1):
+        node = work.splits[i]
         low = _value_at(work, work.node_left_row[node], work.node_code[node] >> 1)
         high = _value_at(work, work.node_right_row[node], work.node_code[node] >> 1)
         middle = low / 2 + high / 2
         middle = middle if low <= middle < high else low
         work.node_threshold[node] = np.inf if np.isnan(high) else middle
-    work.n_unplaced = 0
 
 
 @inlined

@@ -18,10 +18,11 @@ from nearwood.algorithms.trees import categories, columns, harvest, leaves, scor
 from nearwood.algorithms.trees.buffers import plan_buffers
 from nearwood.algorithms.trees.constants import (
     LANES,
+    LEAST_BRANCH,
     NO_SPLIT,
     SLOTS,
 )
-from nearwood.algorithms.trees.grow import grow
+from nearwood.algorithms.trees.grow import RESUME, grow
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.medians import sweep_medians
 from nearwood.algorithms.trees.search import search
@@ -31,30 +32,34 @@ from nearwood.algorithms.trees.sweep import sweep_sums
 from nearwood.algorithms.trees.targets import Targets
 from nearwood.algorithms.trees.tiny_nodes import rate_features
 from nearwood.runtime.structs import Struct
+from nearwood.runtime.threads import check_interrupt
 
 _STAGES = """search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds
     note_median place_thresholds rate_features"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     n_nodes n_open n_waiting n_leaves n_mixed n_listed best_feature best_missing best_cut swept_cut
-    mark features_marked n_unplaced"""
+    mark features_marked n_branches most_branch"""
 _MEASURES = """node_weight centre base terms amount_total least_weight least_gain best_gain
     best_trust best_threshold swept_gain"""
 
 
 class Workspace:
-    """`work` is the struct; `grow` and `harvest` are the kernels that Python calls on it."""
+    """`work` is the struct, and `harvest` the kernel that copies a finished tree out of it."""
 
     def __init__(self, job: Job, plan: Struct) -> None:
         self.work = work = plan.twin()
         work.features[:] = np.arange(len(work.features))
         if job.is_monotonic:
             work.node_floor[0], work.node_ceiling[0] = -np.inf, np.inf
-        regression, absolute = (
-            job.settings.is_regression,
-            job.settings.criterion == "absolute_error",
-        )
-        self.grow = work.bind(grow, regression=regression)
+        regression, absolute = job.settings.is_regression, job.settings.criterion == "absolute_error"
+        self._grow = work.bind(grow, regression=regression)
         self.harvest = work.bind(harvest.harvest, regression=regression, absolute=absolute)
+
+    def grow(self, seed: int, beginning: int) -> None:
+        """Grow until no node is left to open."""
+        while not self._grow(seed, beginning):
+            check_interrupt()
+            beginning = RESUME
 
 
 def plan_workspace(job: Job) -> Struct:
@@ -118,7 +123,6 @@ def _inputs(job: Job) -> dict[str, Any]:
         cells, row_starts, row_columns = X, table.column_starts, targets.order[:0]
     return {
         "source": cells.view(np.uint8),
-        "source_bytes": 0 if job.is_sparse else cells.itemsize,
         "source_row": targets.order,
         "row_starts": row_starts,
         "row_columns": row_columns,
@@ -160,6 +164,7 @@ def _limits(job: Job) -> dict[str, Any]:
         "small_slots": LANES if one_a_lane else SLOTS,
         "large_slots": 1 if job.is_sparse or absolute else LANES,
         "half": job.n_entries + 2 * LANES & -LANES,
+        "least_branch": LEAST_BRANCH,
         "next_mark": 1,
         "gain_scale": 1.0,
         "most_rows_turned": job.most_rows_turned,

@@ -1,0 +1,99 @@
+"""One tree on many threads.
+
+A *branch* is a node that is left unopened. Another thread copies its rows to the same place in its
+own workspace, grows it, and copies the rows and new nodes back. A large branch is grown only until
+it falls into smaller ones, and the last round grows all that are small. The tree is the one that a
+single thread would grow, as a node's search depends only on its rows and its path from the root.
+"""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from queue import Empty, SimpleQueue
+
+from nearwood.algorithms.trees.grow import NEW_BRANCH, NEW_TREE
+from nearwood.algorithms.trees.workspace import Workspace
+from nearwood.runtime.structs import Struct
+from nearwood.runtime.threads import each
+
+_SHARES = 2  # A branch is large if a thread's share of the rows would not hold so many.
+_OF_ROWS = ("row", "weight", "label", "target")
+_OF_NODES = """node_start node_size node_depth node_path node_child node_code node_left_row
+    node_right_row node_threshold node_floor node_ceiling node_impurity node_weights node_value
+    node_subset"""
+
+
+class SharedTree:
+    """Grows trees in `home`, one at a time, with the help of other workspaces."""
+
+    def __init__(self, home: Workspace, make_space: Callable[[], Workspace], threads: int) -> None:
+        self._home, self._make_space, self._threads = home, make_space, threads
+        self._idle: SimpleQueue[Workspace] = SimpleQueue()
+        self._numbering = threading.Lock()
+        work = home.work
+        self._row_fields = [name for name in _OF_ROWS if len(getattr(work, name))]
+        widths = dict.fromkeys(_OF_NODES.split(), 1) | {"node_value": work.n_outputs}
+        widths["node_subset"] = 2
+        self._node_fields = {name: n for name, n in widths.items() if len(getattr(work, name))}
+
+    def grow(self, seed: int) -> None:
+        """Grow a tree on the home's `row_weights`."""
+        work = self._home.work
+        work.most_branch = _most_in_part(int((work.row_weights > 0).sum()) * work.n_outputs)
+        self._home.grow(seed, NEW_TREE)
+        waiting = work.branches[: work.n_branches].tolist()
+        size_of, largest = work.node_size.item, work.node_size.item(0) // (_SHARES * self._threads)
+        while waiting:
+            waiting.sort(key=size_of, reverse=True)
+            large = [node for node in waiting if size_of(node) > largest]
+            now, grow = large or waiting, partial(self._grow_branch, seed, bool(large))
+            waiting = [*waiting[len(now) :], *chain(*each(grow, now, self._threads))]
+
+    def _grow_branch(self, seed: int, is_large: bool, node: int) -> list[int]:
+        try:
+            space = self._idle.get_nowait()
+        except Empty:
+            space = self._make_space()
+        home, work = self._home.work, space.work
+        start, size = home.node_start.item(node), home.node_size.item(node)
+        work.most_branch = _most_in_part(size) if is_large else 0
+        work.least_weight, work.least_gain = home.least_weight, home.least_gain
+        self._copy_rows(home, work, start, size)
+        self._copy_nodes(home, node, work, 0, 1)
+        space.grow(seed, NEW_BRANCH)
+        for half in (0, home.half):
+            self._copy_rows(work, home, start % home.half + half, size)
+        branches = self._graft(work, node)
+        self._idle.put(space)
+        return branches
+
+    def _graft(self, work: Struct, node: int) -> list[int]:
+        """Put a branch's nodes at home, under new numbers, and give those of its own branches."""
+        home, n_nodes, n_listed = self._home.work, work.n_nodes, work.n_listed
+        with self._numbering:
+            shift, listed = home.n_nodes - 1, home.n_listed
+            home.n_nodes, home.n_listed = shift + n_nodes, listed + n_listed
+            home.n_leaves += work.n_leaves - 1
+            home.n_mixed += work.n_mixed
+        children = work.node_child[:n_nodes]
+        children += shift * (children > 0)
+        work.node_subset[: 2 * n_nodes] += listed
+        home.listed[listed : listed + n_listed] = work.listed[:n_listed]
+        self._copy_nodes(work, 0, home, node, 1)
+        self._copy_nodes(work, 1, home, shift + 1, n_nodes - 1)
+        return (work.branches[: work.n_branches] + shift).tolist()
+
+    def _copy_rows(self, source: Struct, target: Struct, start: int, count: int) -> None:
+        for name in self._row_fields:
+            getattr(target, name)[start : start + count] = getattr(source, name)[start:][:count]
+
+    def _copy_nodes(self, source: Struct, first: int, target: Struct, to: int, count: int) -> None:
+        for name, width in self._node_fields.items():
+            cells = getattr(source, name)[first * width : (first + count) * width]
+            getattr(target, name)[to * width : (to + count) * width] = cells
+
+
+def _most_in_part(size: int) -> int:
+    """Splits that only peel a few rows off a node are not worth a round each."""
+    return size * 3 // 4
