@@ -13,7 +13,7 @@ from scipy import sparse
 import nearwood
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.trees import layout, walker
+from nearwood.algorithms.trees import branches, job, layout, walker
 from nearwood.algorithms.trees.sampling import make_bag
 from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
@@ -119,6 +119,27 @@ def test_threads_and_parts_do_not_change_the_forest(forest):
         trees.join([forest, trees.fit(X[:, :2], y, FOREST)])
 
 
+@pytest.mark.parametrize(
+    ("changes", "n_outputs"),
+    [
+        ({}, 1),
+        ({"min_impurity_decrease": 1e-4, "min_weight_fraction_leaf": 0.002}, 2),
+        ({"criterion": "squared_error", "monotonic": (1, 0, 0, 0), "max_depth": 9}, 1),
+        ({"criterion": "absolute_error", "max_depth": 6}, 2),
+    ],
+)
+def test_threads_that_share_a_tree_grow_the_same_one(changes, n_outputs, monkeypatch):
+    monkeypatch.setattr(job, "_SHARED_CELLS", 0)
+    grafted, graft = [], branches.SharedTree._graft
+    monkeypatch.setattr(branches.SharedTree, "_graft", lambda *a: grafted.append(1) or graft(*a))
+    X, y = make(9000, gaps=0.1)
+    y = np.column_stack([y, X[:, 1] > 0])[:, :n_outputs]
+    how = replace(FOREST, n_trees=2, **changes)
+    alone, shared = (trees.fit(X, y, how, n_levels=LEVELS, threads=n) for n in (1, 5))
+    assert len(grafted) > 8
+    assert_same(alone, shared)
+
+
 def test_a_tree_is_the_one_that_its_seed_and_its_bag_give(forest):
     X, y = make(1500, gaps=0.1)
     alone = replace(FOREST, n_trees=1, bootstrap=False, seed=int(forest.seeds[3]))
@@ -200,10 +221,10 @@ def test_a_file_is_a_fifth_of_the_size_of_scikit_learns_pickle(name, tmp_path):
 
 
 def test_a_long_fit_can_be_left_and_taken_up_again_inside_a_node(monkeypatch):
-    from nearwood.algorithms.trees import fitting
+    from nearwood.algorithms.trees import workspace
 
     pauses = []
-    monkeypatch.setattr(fitting, "check_interrupt", lambda: pauses.append(1))
+    monkeypatch.setattr(workspace, "check_interrupt", lambda: pauses.append(1))
     X = np.random.default_rng(0).integers(0, 9, (60_000, 150)).astype(np.float32)
     y = (X[:, 7] > 3) * 1
     assert_array_equal(trees.fit(X, y, trees.Settings(max_depth=1)).predict(X), y)

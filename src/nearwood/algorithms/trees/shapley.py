@@ -13,8 +13,10 @@ With D features on a path the integrand is a polynomial of degree D - 1, so Gaus
 with D / 2 points. Only o depends on the row: the lanes of a vector are rows, and nothing branches.
 """
 
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import iadd
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,28 +27,30 @@ from nearwood.algorithms.trees.nodes import LEAF, Nodes
 from nearwood.runtime import simd
 from nearwood.runtime.buffers import aligned_zeros
 from nearwood.runtime.jit import inlined, kernel
-from nearwood.runtime.threads import run_in_blocks
+from nearwood.runtime.threads import blocks, each, run_in_blocks
 
 LANES = 16
 _NODE_VISITS_AN_ITEM = 200_000
+_BATCH_NODES = 4096  # Smaller trees go to the kernel together.
+_ITEMS = 32  # With fewer groups of rows than this, the trees are shared out too.
+_MOST_KEPT_BYTES = 1 << 28
 
 
-class _Tree(NamedTuple):
-    """One tree in preorder, and the points and weights of Gauss's rule for it."""
+class _Batch(NamedTuple):
+    """Some trees in preorder, end to end, and the points and weights of Gauss's rule for them."""
 
     parent: NDArray[np.int64]
     depth: NDArray[np.int64]
     feature: NDArray[np.int64]
     threshold: NDArray[np.float64]
     missing_left: NDArray[np.bool_]
-    subset_starts: NDArray[
-        np.int64
-    ]  # Node n sends subsets[subset_starts[n]:subset_starts[n + 1]] left.
+    subset_starts: NDArray[np.int64]  # Where the levels that each node sends left begin.
     subsets: NDArray[np.float64]
     weight: NDArray[np.float64]
     value: NDArray[np.float64]
     points: NDArray[np.float64]
     point_weights: NDArray[np.float64]
+    height: int  # Of the deepest tree.
     n_points: int
     n_values: int
 
@@ -63,6 +67,10 @@ class _Path(NamedTuple):
     product: NDArray[np.float64]  # (points, LANES)
 
 
+# Unfolding a tree costs more than explaining a row, so what is not too large is kept.
+_kept: WeakKeyDictionary[Forest, dict[tuple[int, int], _Batch]] = WeakKeyDictionary()
+
+
 def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float64]:
     """Rows by features by values. Over features they add up to the answer less `expected_value`."""
     require_width(X, forest.n_features)
@@ -72,11 +80,19 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
     padded = np.zeros((n_groups * LANES, n_features))
     padded[:n_rows] = X.to_dense() if isinstance(X, SparseRows) else X
     groups = padded.reshape(n_groups, LANES, n_features).transpose(0, 2, 1).copy()
-    shares = aligned_zeros((n_groups, n_features, n_values, LANES), np.float64)
-    for nodes in map(forest.nodes, range(forest.n_trees)):
-        add = partial(_add_tree, _describe(nodes), groups, shares)
-        step = max(1, min(_NODE_VISITS_AN_ITEM // len(nodes), n_groups // threads))
-        run_in_blocks(add, n_rows=n_groups, block_rows=step, threads=threads)
+    spans = blocks(forest.n_trees, _BATCH_NODES * forest.n_trees // len(forest.codes) + 1)
+    n_parts = min(len(spans), -(-_ITEMS // max(n_groups, 1)))
+
+    def add_part(part: int) -> NDArray[np.float64]:
+        shares = aligned_zeros((n_groups, n_features, n_values, LANES), np.float64)
+        for span in spans[part::n_parts]:
+            batch = _find_batch(forest, span)
+            step = max(1, min(_NODE_VISITS_AN_ITEM // len(batch.parent), n_groups // threads))
+            add = partial(_add_batch, batch, groups, shares)
+            run_in_blocks(add, n_rows=n_groups, block_rows=step, threads=threads)
+        return shares
+
+    shares = reduce(iadd, each(add_part, range(n_parts), threads))
     shares /= forest.n_trees
     return shares.transpose(0, 3, 1, 2).reshape(-1, n_features, n_values)[:n_rows]
 
@@ -90,25 +106,40 @@ def expected_value(forest: Forest) -> NDArray[np.float64]:
     return np.mean(means, axis=0)
 
 
-def _describe(nodes: Nodes) -> _Tree:
-    most_features = min(int(nodes.depth.max()), len(np.unique(nodes.feature)) - 1)
+def _find_batch(forest: Forest, span: tuple[int, int]) -> _Batch:
+    is_small = 8 * len(forest.codes) * (7 + forest.values.shape[1]) <= _MOST_KEPT_BYTES
+    kept = _kept.setdefault(forest, {}) if is_small else {}
+    if span not in kept:
+        kept[span] = _describe([forest.nodes(tree) for tree in range(*span)])
+    return kept[span]
+
+
+def _describe(trees: list[Nodes]) -> _Batch:
+    def joined(name: str) -> NDArray:
+        return np.concatenate([getattr(nodes, name) for nodes in trees])
+
+    counts, depth, feature = list(map(len, trees)), joined("depth"), joined("feature")
+    roots = np.flatnonzero(depth == 0)
+    most_features = min(int(depth.max()), len(np.unique(feature)) - 1)
     points, point_weights = _gauss_rule(most_features // 2 + 1)
-    sizes = np.zeros(len(nodes) + 1, np.int64)
-    sizes[1:][list(nodes.categories)] = list(map(len, nodes.categories.values()))
-    return _Tree(
-        nodes.parent,
-        nodes.depth,
-        nodes.feature,
-        nodes.threshold,
-        nodes.missing_left,
+    subsets = {r + n: s for r, t in zip(roots, trees, strict=True) for n, s in t.categories.items()}
+    sizes = np.zeros(len(depth) + 1, np.int64)
+    sizes[1:][list(subsets)] = list(map(len, subsets.values()))
+    return _Batch(
+        joined("parent") + roots.repeat(counts),
+        depth,
+        feature,
+        joined("threshold"),
+        joined("missing_left"),
         sizes.cumsum(),
-        np.concatenate([np.zeros(0), *nodes.categories.values()]),
-        nodes.weight,
-        nodes.value,
+        np.concatenate([np.zeros(0), *subsets.values()]),
+        joined("weight"),
+        joined("value"),
         points,
         point_weights,
+        int(depth.max()) + 1,
         len(points),
-        nodes.value.shape[1],
+        trees[0].value.shape[1],
     )
 
 
@@ -118,82 +149,84 @@ def _gauss_rule(n_points: int) -> tuple[NDArray[np.float64], NDArray[np.float64]
     return (points + 1) / 2, weights / 2
 
 
-def _add_tree(tree: _Tree, groups: NDArray, shares: NDArray, start: int, stop: int) -> None:
-    levels = int(tree.depth.max()) + 1
+def _add_batch(batch: _Batch, groups: NDArray, shares: NDArray, start: int, stop: int) -> None:
+    levels = batch.height
     path = _Path(
         np.zeros(levels, np.int64),
         np.zeros(levels),
         aligned_zeros(levels * LANES, np.float64),
-        np.zeros(levels * tree.n_points),
+        np.zeros(levels * batch.n_points),
         np.zeros(levels, np.int64),
         np.zeros(groups.shape[1], np.int64),
-        aligned_zeros(tree.n_points * LANES, np.float64),
+        aligned_zeros(batch.n_points * LANES, np.float64),
     )
-    _visit_nodes(tree, path, groups[start:stop], shares[start:stop])
+    _visit_nodes(batch, path, groups[start:stop], shares[start:stop])
 
 
 @kernel
-def _visit_nodes(tree_arrays: _Tree, path_arrays: _Path, groups: NDArray, shares: NDArray) -> None:
-    tree, path, visit = simd.pointers(tree_arrays), simd.pointers(path_arrays), 0
+def _visit_nodes(batch_arrays: _Batch, path_arrays: _Path, groups: NDArray, shares: NDArray) -> None:
+    batch, path, visit = simd.pointers(batch_arrays), simd.pointers(path_arrays), 0
     for group in range(len(groups)):
         rows = simd.at(groups, group * groups.shape[1] * LANES)
-        out = simd.at(shares, group * groups.shape[1] * tree.n_values * LANES)
-        for node in range(1, len(tree_arrays.parent)):
-            _extend_path(tree, path, node, rows)
-            if tree.feature[node] == LEAF:
+        out = simd.at(shares, group * groups.shape[1] * batch.n_values * LANES)
+        for node in range(1, len(batch_arrays.parent)):
+            if batch.depth[node] == 0:
+                continue
+            _extend_path(batch, path, node, rows)
+            if batch.feature[node] == LEAF:
                 visit += 1
-                _share_leaf(tree, path, node, visit, out)
+                _share_leaf(batch, path, node, visit, out)
 
 
 @inlined
-def _goes_left(tree: _Tree, split: int, rows: simd.Memory) -> simd.Lanes:
-    x = simd.load(rows, tree.feature[split] * LANES, LANES)
-    left = x <= tree.threshold[split]  # Never, where the threshold is a category's NaN.
-    for i in range(tree.subset_starts[split], tree.subset_starts[split + 1]):
-        left |= x == tree.subsets[i]
-    return left | (x != x) if tree.missing_left[split] else left
+def _goes_left(batch: _Batch, split: int, rows: simd.Memory) -> simd.Lanes:
+    x = simd.load(rows, batch.feature[split] * LANES, LANES)
+    left = x <= batch.threshold[split]  # Never, where the threshold is a category's NaN.
+    for i in range(batch.subset_starts[split], batch.subset_starts[split + 1]):
+        left |= x == batch.subsets[i]
+    return left | (x != x) if batch.missing_left[split] else left
 
 
 @inlined
-def _extend_path(tree: _Tree, path: _Path, node: int, rows: simd.Memory) -> None:
-    split, level = tree.parent[node], tree.depth[node] - 1
-    left = _goes_left(tree, split, rows)
+def _extend_path(batch: _Batch, path: _Path, node: int, rows: simd.Memory) -> None:
+    split, level = batch.parent[node], batch.depth[node] - 1
+    left = _goes_left(batch, split, rows)
     o = simd.where(left if node == split + 1 else ~left, simd.splat(1.0, LANES), 0.0)
-    z = tree.weight[node] / tree.weight[split] if tree.weight[split] > 0 else 0.0
+    z = batch.weight[node] / batch.weight[split] if batch.weight[split] > 0 else 0.0
     for above in range(level - 1, -1, -1):
-        if path.feature[above] == tree.feature[split]:
+        if path.feature[above] == batch.feature[split]:
             o, z = o * simd.load(path.o, above * LANES, LANES), z * path.z[above]
             break
-    path.feature[level], path.z[level] = tree.feature[split], z
+    path.feature[level], path.z[level] = batch.feature[split], z
     simd.store(path.o, level * LANES, o)
-    for k in range(tree.n_points):
-        f = z + (1 - z) * tree.points[k]
-        path.if_passed[level * tree.n_points + k] = tree.point_weights[k] * (1 - z) / f
+    for k in range(batch.n_points):
+        f = z + (1 - z) * batch.points[k]
+        path.if_passed[level * batch.n_points + k] = batch.point_weights[k] * (1 - z) / f
 
 
 @inlined
-def _share_leaf(tree: _Tree, path: _Path, leaf: int, visit: int, out: simd.Memory) -> None:
+def _share_leaf(batch: _Batch, path: _Path, leaf: int, visit: int, out: simd.Memory) -> None:
     n_features = 0
-    for level in range(tree.depth[leaf] - 1, -1, -1):
+    for level in range(batch.depth[leaf] - 1, -1, -1):
         path.lowest[n_features] = level
         n_features += path.seen_at[path.feature[level]] != visit
         path.seen_at[path.feature[level]] = visit
     if_failed = simd.splat(0.0, LANES)  # Where o is 0, (o - z) / f(t) is -1 / (1 - t) for any z.
-    for k in range(tree.n_points):
-        t, product = tree.points[k], simd.splat(1.0, LANES)
+    for k in range(batch.n_points):
+        t, product = batch.points[k], simd.splat(1.0, LANES)
         for i in range(n_features):
             level = path.lowest[i]
             product *= simd.fma(simd.load(path.o, level * LANES, LANES), t, (1 - t) * path.z[level])
         simd.store(path.product, k * LANES, product)
-        if_failed = simd.fma(product, tree.point_weights[k] / (t - 1), if_failed)
+        if_failed = simd.fma(product, batch.point_weights[k] / (t - 1), if_failed)
     for i in range(n_features):
         level, if_passed = path.lowest[i], simd.splat(0.0, LANES)
-        for k in range(tree.n_points):
+        for k in range(batch.n_points):
             product = simd.load(path.product, k * LANES, LANES)
-            if_passed = simd.fma(product, path.if_passed[level * tree.n_points + k], if_passed)
+            if_passed = simd.fma(product, path.if_passed[level * batch.n_points + k], if_passed)
         share = simd.where(simd.load(path.o, level * LANES, LANES) > 0, if_passed, if_failed)
-        for k in range(tree.n_values):
-            value = tree.value[leaf * tree.n_values + k]
+        for k in range(batch.n_values):
+            value = batch.value[leaf * batch.n_values + k]
             if value != 0:
-                place = (path.feature[level] * tree.n_values + k) * LANES
+                place = (path.feature[level] * batch.n_values + k) * LANES
                 simd.store(out, place, simd.fma(share, value, simd.load(out, place, LANES)))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from nearwood.algorithms import trees
@@ -26,6 +26,7 @@ from nearwood.estimators.parameters import (
     share,
     whole,
 )
+from nearwood.estimators.scoring import Classifier, Regressor
 from nearwood.estimators.validation import (
     check_features,
     check_label_columns,
@@ -109,7 +110,7 @@ class TreeModel(MultiOutputMixin, Estimator):
         return tags
 
 
-class Classifying(ClassifierMixin):
+class Classifying(Classifier):
     """The targets and predictions of a TreeModel that classifies."""
 
     _balances_by_weight: ClassVar[bool] = False
@@ -168,7 +169,7 @@ class Classifying(ClassifierMixin):
         return tags
 
 
-class Regressing(RegressorMixin):
+class Regressing(Regressor):
     """The targets and predictions of a TreeModel that predicts numbers."""
 
     def _check_targets(self, y: Any, n_rows: int, weights: Any) -> tuple[NDArray[np.float64], Any]:
