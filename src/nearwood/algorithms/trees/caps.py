@@ -38,11 +38,16 @@ class Block(NamedTuple):
     mask: int  # The bits of a link that say where in a row its key is.
     keys: Memory
     tiles: Memory
+    threshold: Memory  # The two words of each walker's last split.
+    link: Memory
     position: Memory  # Each walker's node,
     offset: Memory  # its row's place in `keys`,
+    cell: Memory  # the place there that its split asks for,
     slot: Memory  # and its place in `leaf`.
     leaf: Memory  # The payload that each row has reached, tree after tree.
-    walking: Memory
+    listed: Memory  # Some walkers' numbers.
+    done_slot: Memory  # The slot and the payload of each walker that has arrived.
+    done_leaf: Memory
 
 
 @inlined

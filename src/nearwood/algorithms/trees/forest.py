@@ -8,6 +8,7 @@ nodes' statistics follow from their leaves', and each array has the narrowest ty
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -146,8 +147,8 @@ class Forest(Record):
         nodes, codes = self.starts, self.codes
 
         def running(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
-            counts = map(np.count_nonzero, np.split(flags, nodes[1:-1]))
-            return np.cumsum([0, *counts])
+            counts = (np.count_nonzero(flags[a:b]) for a, b in pairwise(nodes.tolist()))
+            return np.array(list(accumulate(counts, initial=0)), np.int64)
 
         splits = nodes - np.arange(len(nodes)) >> 1
         counted = valued = impure = nodes
@@ -155,8 +156,8 @@ class Forest(Record):
             counted, mixed = nodes - splits, running(codes == MIXED)
             valued = mixed if len(self.n_classes) == 1 else counted
             impure = mixed * (not self.n_classes)
-        subsets = levels = np.zeros_like(nodes)
-        if self.n_levels.any():
+        subsets = levels = 0 * nodes
+        if np.count_nonzero(self.n_levels):
             subsets = running((codes >= 0) & (self.n_levels.take(codes >> 1, mode="clip") > 0))
             levels = np.append(0, self.subset_sizes.cumsum()).take(subsets, mode="clip")
         found = nodes, splits, valued, impure, counted, counted, subsets, levels
@@ -223,7 +224,7 @@ def join(forests: Sequence[Forest]) -> Forest:
 
 def stack_fields(trees: Sequence[dict[str, Any]], threads: int = 1) -> dict[str, Any]:
     """A Forest's arrays and `starts`, from each tree's part of them."""
-    starts = np.cumsum([0] + [len(tree["codes"]) for tree in trees])
+    starts = np.array([0] + [len(tree["codes"]) for tree in trees], np.int64).cumsum()
     if starts[-1] > MAX_NODES:
         raise InputError(
             f"This forest has {starts[-1]:,} nodes, and the limit is {MAX_NODES:,}. Grow fewer "
@@ -249,6 +250,8 @@ def narrowed(array: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         for kind in (np.int32, np.float32):
             start = array.ravel()[:64]
-            if (start.astype(kind) == start).all() and ((copy := array.astype(kind)) == array).all():
+            if (start.astype(kind) == start).all() and (
+                (copy := array.astype(kind)) == array
+            ).all():
                 return narrowed(copy) if kind is np.int32 else copy
     return array

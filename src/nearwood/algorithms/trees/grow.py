@@ -22,7 +22,6 @@ from nearwood.algorithms.trees.rows import enter_rows, is_pure, summarise
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.structs import run
 
-
 # How a call begins: where the last one stopped, with a tree on `row_weights`, or at a given node 0.
 RESUME, NEW_TREE, NEW_BRANCH = 0, 1, 2
 

@@ -1,15 +1,14 @@
 """A forest laid out for walking: two integers a node.
 
 The first is the threshold, as a *key*: a float's bits, changed so that they compare as integers.
-Keys are stored with the sign bit flipped and compared as unsigned, so that a step is one addition
-with carry. For float32 rows the threshold is first rounded down, which changes no answer. The
-second is a link, with these bits from the lowest:
+Keys are stored with the sign bit flipped, and compared as unsigned. For float32 rows the threshold
+is first rounded down, which changes no answer. A split of a category has its filter's place there,
+which is below every key. The second is a link, with these bits from the lowest:
 
     feature | 1 if missing values go right | 1 if a category | distance to the left child
 
-The right child follows the left one. A leaf has a link of 0 and a threshold that no key exceeds,
-so a step from it stays there. That threshold is infinity plus a *payload*: a class or, counting on
-from the classes, a row of the tree's values.
+The right child follows the left one. A leaf has a link of 0, and for a threshold infinity plus a
+*payload*: a class or, counting on from the classes, a row of the tree's values.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.trees.caps import CAP, build_cap
 from nearwood.algorithms.trees.constants import MIXED, PURE, Word, Work
 from nearwood.algorithms.trees.nodes import count_subtrees
-from nearwood.algorithms.trees.subsets import make_filters, subset_threshold
+from nearwood.algorithms.trees.subsets import MOST_WORDS, make_filters
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import at
 from nearwood.runtime.structs import Struct
@@ -34,9 +33,10 @@ _BLOCK_NODES = 1 << 17
 
 def fits_32_bits(forest: "Forest") -> bool:
     """Whether each link and each leaf fits; if not, the layout for float64 serves."""
-    largest = int(np.diff(forest.starts).max())
+    largest = int((forest.starts[1:] - forest.starts[:-1]).max())
     link_bits = largest.bit_length() + (forest.n_features - 1).bit_length() + 2
-    return link_bits < 32 and largest + forest.values.shape[1] < 1 << 23
+    filters_fit = MOST_WORDS * len(forest.subset_sizes) < 1 << 31
+    return link_bits < 32 and largest + forest.values.shape[1] < 1 << 23 and filters_fit
 
 
 def lay_out(
@@ -48,7 +48,6 @@ def lay_out(
         nodes=np.empty(2 * len(forest.codes), key),
         roots=forest.starts,
         n_trees=n_trees,
-        steps=min(max((len(forest.codes) // n_trees).bit_length() // 2 - 1, 2), 8),  # A sweep.
         numbered=numbered,
         all_have_values=forest.criterion is None,
         values=np.ascontiguousarray(forest.values, np.float64),
@@ -112,7 +111,7 @@ def _fill(
             nodes[2 * node + 1] = left - node << bits + 2 | (~code & 1) << bits | column
             nodes[2 * node] = _key_at_most(model, thresholds[split]) ^ model.lowest
             if model.n_levels[column]:
-                nodes[2 * node], subset = subset_threshold(model, subset), subset + 1
+                nodes[2 * node], subset = model.filter_starts[subset], subset + 1
                 nodes[2 * node + 1] |= 2 << bits
             stack[top], stack[top + 1] = left + 1, left
             top, left, split, value = top + 1, left + 2, split + 1, value + model.all_have_values

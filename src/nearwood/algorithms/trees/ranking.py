@@ -170,7 +170,7 @@ def _list_values(
 
 @inlined
 def _enter(lists: _Lists, j: int, keys: Lanes, shift: int, rows_seen: int) -> Lanes:
-    """Add to a column's list those keys that its cache does not know, and give the places of all."""
+    """List those keys that the column's cache does not know, and give the places of all."""
     listed, n, tag = at(lists.keys, j * lists.stride), lists.lengths[j], (1 << shift) - 1
     places, is_new = lane_numbers(LANES) + n, first_lanes(LANES, LANES)
     if n < rows_seen - rows_seen // 8 + _TRIAL_ROWS:

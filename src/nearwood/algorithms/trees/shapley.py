@@ -164,7 +164,9 @@ def _add_batch(batch: _Batch, groups: NDArray, shares: NDArray, start: int, stop
 
 
 @kernel
-def _visit_nodes(batch_arrays: _Batch, path_arrays: _Path, groups: NDArray, shares: NDArray) -> None:
+def _visit_nodes(
+    batch_arrays: _Batch, path_arrays: _Path, groups: NDArray, shares: NDArray
+) -> None:
     batch, path, visit = simd.pointers(batch_arrays), simd.pointers(path_arrays), 0
     for group in range(len(groups)):
         rows = simd.at(groups, group * groups.shape[1] * LANES)

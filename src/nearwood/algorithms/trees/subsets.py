@@ -1,7 +1,8 @@
 """The subsets of category splits as *filters*: a bit for each level, set if it goes right.
 
 The last two bits are for unseen and missing values. In a column with too many levels for that,
-levels share bits, and a clear bit is confirmed in the sorted subset.
+levels share bits, and a clear bit is confirmed in the sorted subset, whose number stands in the
+word before the filter.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -15,37 +16,40 @@ if TYPE_CHECKING:
     from nearwood.algorithms.trees.forest import Forest
 
 FILTER_BITS = 1024
+MOST_WORDS = 1 + FILTER_BITS // 32
+_NO_FILTERS = {
+    "filters": np.zeros(0, np.int32),
+    "filter_starts": np.zeros(0, np.int64),
+    "subset_starts": np.zeros(0, np.int64),
+    "subset_levels": np.zeros(0, np.int32),
+}
 
 
 def has_many_levels(forest: "Forest") -> bool:
-    """Whether some levels share bits, or filters lie too far to be addressed by a threshold."""
-    most = int(forest.n_levels.max()) + 2
-    return most > FILTER_BITS or most * len(forest.subset_sizes) >= 2**31 - 64
+    """Whether some levels share bits."""
+    return len(forest.subset_sizes) > 0 and int(forest.n_levels.max()) + 2 > FILTER_BITS
 
 
 def make_filters(forest: "Forest") -> dict[str, Any]:
-    """The fields of a layout that this module reads. Bit 0 is set, and serves numeric splits."""
-    codes = forest.codes[forest.codes >= 0] if len(forest.subset_sizes) else forest.codes[:0]
+    """The fields of a layout that this module reads."""
+    if not len(forest.subset_sizes):
+        return _NO_FILTERS
+    codes = forest.codes[forest.codes >= 0]
     codes = codes[forest.n_levels[codes >> 1] > 0]
     n_levels = forest.n_levels[codes >> 1].astype(np.int64)
-    starts = np.append(1, np.minimum(n_levels + 2, FILTER_BITS)).cumsum()
-    levels = forest.subset_levels.astype(np.int32)
-    right = np.ones(starts[-1] + 32 & -32, bool)
-    right[np.repeat(starts[:-1], forest.subset_sizes) + levels % FILTER_BITS] = False
-    right[(starts[:-1] + (n_levels + 1) % FILTER_BITS)[codes & 1 == 1]] = False
+    sizes = np.minimum(n_levels + 2, FILTER_BITS) + 31 >> 5
+    starts, levels = (sizes + 1).cumsum() - sizes, forest.subset_levels.astype(np.int32)
+    right = np.ones(32 * (starts[-1] + sizes[-1]), bool)
+    right[np.repeat(32 * starts, forest.subset_sizes) + levels % FILTER_BITS] = False
+    right[(32 * starts + (n_levels + 1) % FILTER_BITS)[codes & 1 == 1]] = False
+    filters = np.packbits(right, bitorder="little").view("<i4")
+    filters[starts - 1] = np.arange(len(starts))
     return {
-        "filters": np.packbits(right, bitorder="little").view("<i4"),
+        "filters": filters,
         "filter_starts": starts,
-        "many_levels_somewhere": has_many_levels(forest),
         "subset_starts": np.append(0, forest.subset_sizes.cumsum()),
         "subset_levels": levels,
     }
-
-
-@inlined
-def subset_threshold(model: Work, subset: int) -> int:
-    """What a split of a category has for its threshold. It is below every key."""
-    return subset if model.many_levels_somewhere else model.filter_starts[subset]
 
 
 @inlined
@@ -57,20 +61,15 @@ def code_of(model: Work, value: float, column: int) -> int:
 
 
 @inlined
-def passes_filter(model: Work, threshold: int, link: int, key: int, shift: int) -> int:
-    """A number whose lowest bit is 0 if this is a split of a category that sends the key left."""
-    is_subset = link << 64 - shift >> 63
-    if not model.many_levels:
-        bit = np.int64(np.uint32(threshold + key & ~model.lowest)) & is_subset
-        return model.filters[bit >> 5] >> (bit & 31)
-    bit = model.filter_starts[threshold & is_subset] + (key & FILTER_BITS - 1) & is_subset
-    passes, n_levels = (
-        model.filters[bit >> 5] >> (bit & 31),
-        model.n_levels[link & ~(-1 << shift - 2)],
-    )
-    if ~passes & 1 & (n_levels + 2 > FILTER_BITS):
-        code = key ^ model.lowest
-        return link >> shift - 2 if code > n_levels else _is_absent(model, threshold, code)
+def passes_filter(model: Work, start: int, link: int, key: int) -> int:
+    """A number whose lowest bit is 1 if the key goes right."""
+    passes = model.filters[start + ((key & FILTER_BITS - 1) >> 5)] >> (key & 31)
+    if model.many_levels:
+        n_levels, code = model.n_levels[link & ~(-1 << model.feature_bits)], key ^ model.lowest
+        if ~passes & 1 & (n_levels + 2 > FILTER_BITS):
+            if code > n_levels:
+                return link >> model.feature_bits
+            return _is_absent(model, model.filters[start - 1], code)
     return passes
 
 

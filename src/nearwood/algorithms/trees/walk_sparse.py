@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.trees.constants import Word, Work
-from nearwood.algorithms.trees.subsets import code_of
+from nearwood.algorithms.trees.subsets import code_of, passes_filter
 from nearwood.algorithms.trees.votes import Answers, add_leaves, begin_answers, finish_answers
-from nearwood.algorithms.trees.walk import goes_right
 from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import Memory, at, first_bit, pointer, recast
 
@@ -68,12 +67,12 @@ def _descend(model: Work, rows: tuple, stored: Memory, stack: Memory, leaf: Memo
         while model.nodes[2 * node + 1]:
             link = model.nodes[2 * node + 1]
             threshold, column, left = model.nodes[2 * node], link & mask, node + (link >> shift)
-            side = goes_right(model, threshold, link, model.lowest, shift)  # For a zero.
+            side = _goes_right(model, threshold, link, model.lowest)  # For a zero.
             unsure, leaving, node = party & stored[column], 0, left + side
             while unsure:
                 row, unsure = first_bit(unsure), unsure & unsure - 1
                 key = _find_key(model, rows, row, column)
-                leaving |= (goes_right(model, threshold, link, key, shift) ^ side) << row
+                leaving |= (_goes_right(model, threshold, link, key) ^ side) << row
             if leaving == party:
                 node = left + 1 - side
             elif leaving:
@@ -82,6 +81,14 @@ def _descend(model: Work, rows: tuple, stored: Memory, stack: Memory, leaf: Memo
         while party:
             leaf[first_bit(party)] = model.nodes[2 * node] - (model.infinity + model.lowest)
             party &= party - 1
+
+
+@inlined
+def _goes_right(model: Work, threshold: int, link: int, key: int) -> Word:
+    """1 or 0."""
+    if model.categorical and link >> model.feature_bits + 1 & 1:
+        return passes_filter(model, threshold, link, key) & 1
+    return np.int64(np.uint64(threshold) < np.uint64(key))
 
 
 @inlined

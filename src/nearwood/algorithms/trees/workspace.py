@@ -51,7 +51,10 @@ class Workspace:
         work.features[:] = np.arange(len(work.features))
         if job.is_monotonic:
             work.node_floor[0], work.node_ceiling[0] = -np.inf, np.inf
-        regression, absolute = job.settings.is_regression, job.settings.criterion == "absolute_error"
+        regression, absolute = (
+            job.settings.is_regression,
+            job.settings.criterion == "absolute_error",
+        )
         self._grow = work.bind(grow, regression=regression)
         self.harvest = work.bind(harvest.harvest, regression=regression, absolute=absolute)
 
