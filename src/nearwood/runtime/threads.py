@@ -120,7 +120,7 @@ class _Job:
         self._function, self._items, self._make_scratch = function, items, make_scratch
         self._results: list[Any] = [None] * len(items)
         self._tickets = itertools.count()
-        self._helping: list[threading.Lock] = []  # One lock a helper, held while it works.
+        self._helping: list[threading.RLock] = []  # One lock a helper, held while it works.
 
     def run(self, helpers: int) -> list[Any]:
         try:
@@ -138,13 +138,13 @@ class _Job:
         return results
 
     def help(self) -> None:
-        with (busy := threading.Lock()):
+        with (busy := threading.RLock()):
             self._helping.append(busy)  # Before taking a ticket, so that the caller sees it.
             self._drain()
 
     def _wait(self) -> None:
         for busy in self._helping:
-            with busy:
+            while not busy.acquire(timeout=0.1):  # On Windows, an endless wait is deaf to Ctrl-C.
                 pass
 
     def _drain(self) -> None:

@@ -112,7 +112,7 @@ class Forest(Record):
     def predict_out_of_bag(self, X: Matrix, threads: int = 1) -> NDArray[np.float64]:
         """Each training row's mean value among the trees that did not draw it; NaN if all did."""
 
-        def drawn(tree: int) -> NDArray[np.uint8]:
+        def drawn(tree: int) -> NDArray:
             return np.packbits(self.in_bag(tree) > 0, bitorder="little")
 
         excluded = np.stack(each(drawn, range(self.n_trees), threads))
@@ -146,7 +146,7 @@ class Forest(Record):
         """For each array, where each tree's part begins, and where the last one ends."""
         nodes, codes = self.starts, self.codes
 
-        def running(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+        def running(flags: NDArray) -> NDArray:
             counts = (np.count_nonzero(flags[a:b]) for a, b in pairwise(nodes.tolist()))
             return np.array(list(accumulate(counts, initial=0)), np.int64)
 
@@ -231,7 +231,7 @@ def stack_fields(trees: Sequence[dict[str, Any]], threads: int = 1) -> dict[str,
             "trees, or raise min_samples_leaf."
         )
 
-    def stack(name: str) -> NDArray[Any]:
+    def stack(name: str) -> NDArray:
         parts = [tree[name] for tree in trees]
         return narrowed(np.concatenate(parts) if len(parts) > 1 else parts[0])
 

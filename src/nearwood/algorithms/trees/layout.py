@@ -68,7 +68,7 @@ def lay_out(
     fill = model.bind(_fill, double=double)
 
     def fill_some(span: tuple[int, int]) -> None:
-        def part(name: str) -> NDArray[Any]:
+        def part(name: str) -> NDArray:
             return getattr(forest, name)[offsets[name][span[0]] : offsets[name][span[1]]]
 
         codes = part("codes").astype(np.int32)

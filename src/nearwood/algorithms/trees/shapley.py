@@ -83,7 +83,7 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
     spans = blocks(forest.n_trees, _BATCH_NODES * forest.n_trees // len(forest.codes) + 1)
     n_parts = min(len(spans), -(-_ITEMS // max(n_groups, 1)))
 
-    def add_part(part: int) -> NDArray[np.float64]:
+    def add_part(part: int) -> NDArray:
         shares = aligned_zeros((n_groups, n_features, n_values, LANES), np.float64)
         for span in spans[part::n_parts]:
             batch = _find_batch(forest, span)
