@@ -48,7 +48,7 @@ def nearest_images(
             f"Ask for 1 to {min(MOST_IMAGES, len(album.rows) - is_member)} neighbours, not {k}."
         )
     search = neighbors.fit(album.rows, None, neighbors.Settings())
-    distances, rows = search.kneighbors(wanted, k + is_member, threads=thread_count())
+    distances, rows = search.kneighbors(wanted, k + is_member, threads=thread_count(), frugal=True)
     found = [
         (row, far)
         for row, far in zip(rows[0], distances[0], strict=True)

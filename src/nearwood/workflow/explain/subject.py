@@ -80,7 +80,7 @@ class Subject(Identity, ABC):
 
     def voters(self, query: Query) -> tuple[Any, Any]:
         """For a model of neighbours: those that vote, and how their distances weigh."""
-        return self.record.kneighbors(query.inputs.X), self.record.weighting
+        return self.record.kneighbors(query.inputs.X, frugal=True), self.record.weighting
 
     def word_finder(self, query: Query, column: str) -> Callable[[str], list[str]]:
         """For a term of one of the query's texts, the words that share its part equally."""

@@ -50,7 +50,9 @@ class NearestNeighbors(Family):
     def outputs(
         self, model: neighbors.NeighborsModel, inputs: Inputs, threads: int
     ) -> NDArray[np.float64]:
-        return _vote(model, model.kneighbors(inputs.X, threads=threads), model.weighting)
+        return _vote(
+            model, model.kneighbors(inputs.X, threads=threads, frugal=True), model.weighting
+        )
 
     def n_classes(self, model: object) -> int | None:
         if isinstance(model, neighbors.NeighborsModel) and model.targets is not None:
@@ -67,7 +69,7 @@ class NearestNeighbors(Family):
     ) -> Iterator[tuple[Candidate, NDArray[np.float64]]]:
         model, n_rows = self.fit(candidate, lesson, threads), len(lesson.y)
         ks = [k for k in _KS if k <= n_rows // 2 or k in (1, candidate["k"])]
-        found = model.kneighbors(held.X, min(ks[0], n_rows), threads=threads)
+        found = model.kneighbors(held.X, min(ks[0], n_rows), threads=threads, frugal=True)
         for k in ks:
             nearest = Neighbors(found.distances[:, :k].copy(), found.rows[:, :k].copy())
             for weighting in neighbors.WEIGHTINGS[: 1 if k == 1 else 2]:
