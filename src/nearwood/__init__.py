@@ -99,7 +99,7 @@ _HOMES = {
     "storage.model_file": ["load", "save"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-_SUBMODULES = ("cluster", "datasets", "plot", "textbook")
+_SUBMODULES = ("cluster", "datasets", "errors", "plot", "textbook")
 __all__ = sorted(_HOME_OF)
 
 

@@ -19,7 +19,7 @@ from nearwood.storage.model_file import FORMAT_VERSION
 from tests.docs import commands_page
 
 DOCS = Path(__file__).parents[2] / "docs"
-MODULES = ["nearwood", *(f"nearwood.{name}" for name in (*nearwood._SUBMODULES, "errors"))]
+MODULES = ["nearwood", *(f"nearwood.{name}" for name in nearwood._SUBMODULES)]
 
 
 def sections(page, marks):
