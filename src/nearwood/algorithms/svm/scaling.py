@@ -71,9 +71,9 @@ def choose_centre(X: Dense) -> Floats:
     """Each column's mean in a sample or, in a wide table, any value that fills a quarter of the
     column: zeros cost nothing in a product.
     """
-    rows = X[:: 1 + len(X) // _ROWS_FOR_MEANS]
+    rows, origin = X[:: 1 + len(X) // _ROWS_FOR_MEANS], X[0].astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        means = np.einsum("ij->j", rows, dtype=np.float64) / len(rows)
+        means = origin + (rows - origin).sum(axis=0) / len(rows)
     if X.shape[1] < WIDE or len(X) < _SAMPLE:
         return means
     sample = np.sort(X[np.arange(_SAMPLE) * len(X) // _SAMPLE], axis=0)
