@@ -3,6 +3,7 @@
 The quality of a search is the share of sampled queries for which it is exact.
 """
 
+import pickle
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import cosine_distances, haversine_distances
+from sklearn.metrics.pairwise import cosine_distances, haversine_distances, nan_euclidean_distances
 
 from benchmarks import peers
-from benchmarks.harness import OURS, Case, estimator_class, same_class
+from benchmarks.harness import OURS, Case, estimator_class, predict, same_class
 from benchmarks.tables import Table, load, load_text
 
 BRUTE = ("sklearn", "sklearnex", "faiss")
@@ -22,7 +23,7 @@ _WRAPPED = {"faiss": peers.Faiss, "cKDTree": peers.SciPyTree, "pykdtree": peers.
 _SAMPLED_QUERIES = 30
 
 
-def true_distances(table: Table, metric: str) -> tuple[range, Any]:
+def true_distances(table: Table, metric: str, options: dict[str, Any]) -> tuple[range, Any]:
     """Some of the queries, and their float64 distances to every row."""
     n_queries = table.X_test.shape[0]
     sampled = range(0, n_queries, -(-n_queries // _SAMPLED_QUERIES))
@@ -31,13 +32,18 @@ def true_distances(table: Table, metric: str) -> tuple[range, Any]:
         return sampled, cosine_distances(Q, X)
     if metric == "haversine":
         return sampled, haversine_distances(Q, X)
-    return sampled, cdist(Q, X, {"manhattan": "cityblock"}.get(metric, metric))
+    if metric == "nan_euclidean":
+        return sampled, nan_euclidean_distances(Q, X.astype(np.float64))
+    if metric == "precomputed":
+        return sampled, Q
+    return sampled, cdist(Q, X, {"manhattan": "cityblock"}.get(metric, metric), **options)
 
 
-def share_exact(metric: str, radius: float | None, table: Table, found: Any) -> float:
+def share_exact(options: dict[str, Any], table: Table, found: Any) -> float:
     """Ties may be settled in any way, as the peers promise no rule."""
-    right = []
-    for query, distances in zip(*true_distances(table, metric), strict=True):
+    right, radius, metric = [], options.get("radius"), options.get("metric", "euclidean")
+    truth = true_distances(table, metric, options.get("metric_params", {}))
+    for query, distances in zip(*truth, strict=True):
         rows = np.unique(found[query]).astype(np.int64)
         if radius is None:
             best = np.sort(distances)[: len(found[query])]
@@ -65,7 +71,7 @@ def search(
         steps=("both",),
         fit=lambda model, table: model.fit(table.X),
         predict=lambda model, table: getattr(model, method)(table.X_test)[1],
-        quality=partial(share_exact, options.get("metric", "euclidean"), options.get("radius")),
+        quality=partial(share_exact, options),
     )
 
 
@@ -112,6 +118,64 @@ def like_embeddings(rng: np.random.Generator, n: int, width: int) -> Any:
 
 def few_members(rng: np.random.Generator, n: int, width: int) -> Any:
     return rng.random((n, width)) < 0.2
+
+
+def blobs(rng: np.random.Generator, n: int, width: int) -> Any:
+    return 2 * rng.choice(normal(rng, 20, width), n) + normal(rng, n, width)
+
+
+def with_gaps(rng: np.random.Generator, n: int, width: int) -> Any:
+    return np.where(rng.random((n, width)) < 0.1, np.nan, blobs(rng, n, width))
+
+
+def by_metric(metric: str, draw: Any = blobs, width: int = 12, **options: Any) -> Case:
+    table = drawn(draw, 10_000, width, 200, bool if draw is few_members else float)
+    parameters = {"metric_params": options} if options else {}
+    return search(f"{metric}, 10k x {width}", table, ("sklearn",), metric=metric, **parameters)
+
+
+def labelled(rows: int, queries: int, kind: str, form: Any = np.asarray) -> Table:
+    """Three columns of blobs, and a target that follows the first."""
+    X, _, Q, _ = drawn(blobs, rows, 3, queries, float)()
+    y, truth = ((A[:, 0] > 0).astype(int) if kind == "Classifier" else A[:, 0] for A in (X, Q))
+    return Table(form(X), y, form(Q), truth)
+
+
+def as_frame(X: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(X).add_prefix("x")
+
+
+def voter(
+    name: str, kind: str, words: str, ask: Any, form: Any = np.asarray, **options: Any
+) -> Case:
+    contenders = same_class(name + kind, "sklearn", n_jobs=-1, **options)
+    table = partial(labelled, 20_000, 2000, kind, form)
+    return Case(f"{name}{kind}, {words}", table, contenders, ("both",), predict=ask)
+
+
+def likeliest(model: Any, table: Table) -> Any:
+    return model.predict_proba(table.X_test).argmax(axis=1)
+
+
+def after_pickling(model: Any, table: Table) -> Any:
+    return pickle.loads(pickle.dumps(model)).predict(table.X_test)
+
+
+def from_graph(model: Any, table: Table) -> Any:
+    return model.kneighbors_graph(table.X_test) @ table.y / model.n_neighbors
+
+
+def as_graphs() -> Table:
+    """Each row's 20 nearest, as a precomputed sparse graph."""
+    table = labelled(5000, 5000, "Regressor")
+    finder = estimator_class("sklearn", "NearestNeighbors")(n_neighbors=20).fit(table.X)
+    return table.with_features(partial(finder.kneighbors_graph, mode="distance"))
+
+
+def city_blocks(one: Any, other: Any) -> float:
+    return np.abs(one - other).sum()
 
 
 def grid_search(library: str) -> Any:
@@ -168,6 +232,33 @@ CASES = [
     search("haversine", drawn(uniform, 100_000, 2, 5000, float), ("sklearn",), metric="haversine"),
     search("hamming", drawn(few_members, 10_000, 64, 500), ("sklearn",), metric="hamming"),
     search("jaccard", drawn(few_members, 10_000, 256, 500, bool), ("sklearn",), metric="jaccard"),
+    *map(by_metric, ("chebyshev", "correlation", "canberra", "braycurtis")),
+    *(by_metric(metric, few_members, 64) for metric in ("dice", "rogerstanimoto")),
+    by_metric("minkowski", p=3),
+    by_metric("seuclidean", V=np.arange(1.0, 13)),
+    by_metric("mahalanobis", VI=np.eye(12) + 0.1),
+    by_metric("nan_euclidean", with_gaps),
+    search("precomputed", drawn(uniform, 2000, 2000, 2000), ("sklearn",), metric="precomputed"),
+    search("k=500, 3k x 12", drawn(blobs, 3000, 12, 500), ("sklearn", "faiss"), n_neighbors=500),
+    search("tiny table, 150 x 4", drawn(blobs, 150, 4, 50), TREES),
+    voter("KNeighbors", "Classifier", "probabilities", likeliest, weights="distance"),
+    voter("KNeighbors", "Classifier", "pickled", after_pickling),
+    voter("KNeighbors", "Regressor", "frames", predict, as_frame),
+    voter("KNeighbors", "Regressor", "graph", from_graph),
+    voter("RadiusNeighbors", "Classifier", "3 columns", predict, outlier_label=0),
+    voter("RadiusNeighbors", "Regressor", "3 columns", predict, radius=2.0),
+    Case(
+        "precomputed graph",
+        as_graphs,
+        same_class("KNeighborsRegressor", "sklearn", metric="precomputed"),
+        ("both",),
+    ),
+    Case(
+        "a Python function as the metric",
+        partial(labelled, 500, 50, "Regressor"),
+        same_class("KNeighborsRegressor", "sklearn", metric=city_blocks),
+        ("both",),
+    ),
     Case(
         "choosing K from 1 to 30, against GridSearchCV",
         real("satellite"),

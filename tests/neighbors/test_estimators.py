@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, cross_val_predict
@@ -99,6 +100,18 @@ def test_given_distances_equal_computed_ones():
     assert_allclose(given.predict(cdist(Q, X, "cityblock")), expected)
     graph = NearestNeighbors(p=1).fit(X).kneighbors_graph(Q, 30, "distance")
     assert_allclose(given.predict(graph), expected)
+
+
+@pytest.mark.parametrize("columns", [[3, 0, 2, 1], [3, 2, 0, 1], [1, 2, 3, 0]])
+def test_a_graph_may_list_its_columns_in_any_order(columns, tmp_path):
+    row = np.array([0.5, 2.0, 0.5, 0.0])
+    graph = sparse.csr_array((np.tile(row[columns], 4), columns * 4, np.arange(5) * 4))
+    fitted = NearestNeighbors(n_neighbors=3, metric="precomputed").fit(graph)
+    nearwood.save(fitted, tmp_path / "model.nw")
+    for search in (fitted, nearwood.load(tmp_path / "model.nw")):
+        assert search.kneighbors(graph)[1].tolist() == [[3, 0, 2]] * 4
+        assert search.kneighbors()[1][0].tolist() == [3, 2, 1]
+        assert search.radius_neighbors(graph, 1.0)[1][0].tolist() == [0, 2, 3]
 
 
 def test_copies_of_the_query_share_the_whole_vote():

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances, nan_euclidean_distances
 
 from nearwood import NearestNeighbors
-from nearwood.algorithms.neighbors import dense, indexed, model, skim, stream
+from nearwood.algorithms.neighbors import dense, indexed, model, sets, skim, stream
 
 
 @pytest.fixture
@@ -263,13 +263,15 @@ def metric_options(name, width):
     return {
         "seuclidean": ("seuclidean", {"V": weights}),
         "mahalanobis": ("mahalanobis", {"VI": root @ root.T + np.eye(width)}),
+        "weighted canberra": ("canberra", {"w": weights}),
+        "p=2.5": ("minkowski", {"p": 2.5}),
         "p=0.5": ("minkowski", {"p": 0.5}),
         "weighted p=3": ("minkowski", {"p": 3, "w": weights}),
         "weighted p=1": ("minkowski", {"p": 1, "w": weights}),
     }.get(name, (name, {}))
 
 
-METRICS = ["cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation", "hamming", "jaccard"]
+METRICS = ["cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation", "hamming"]
 METRICS += [
     "seuclidean",
     "mahalanobis",
@@ -277,7 +279,10 @@ METRICS += [
     "weighted p=3",
     "weighted p=1",
     "canberra",
-    "dice",
+    "braycurtis",
+    "weighted canberra",
+    "p=2.5",
+    *sets.MEASURES,
 ]
 
 
@@ -290,10 +295,27 @@ def test_named_metrics_agree_with_scipy(name, eager):
         X, Q = np.split(values, [700])
         search = NearestNeighbors(metric=metric, p=None, metric_params=options).fit(X)
         table = own_table(search, Q)
-        pair = (Q != 0, X != 0) if name in ("jaccard", "dice") else (Q, X)
+        pair = (Q != 0, X != 0) if name in sets.MEASURES else (Q, X)
         assert_allclose(table, cdist(*pair, metric, **options), rtol=1e-12, atol=1e-15)
         assert_ranks(search, Q, table, 6)
         assert_finds_within(search, Q, table)
+
+
+@pytest.mark.parametrize("metric", [*sets.MEASURES, "canberra", "braycurtis"])
+def test_empty_and_full_rows_are_as_in_scipy_and_nan_ranks_last(metric):
+    X = np.array([[0, 0, 0], [1, 1, 1], [1, 0, 0], [0, 1, 1]], bool)
+    table = np.nan_to_num(cdist(X, X, metric), nan=np.inf)
+    assert_ranks(NearestNeighbors(metric=metric).fit(X), X, table, 4)
+
+
+@pytest.mark.parametrize("table", ["normal", "lattice", "tenths", "all equal"])
+def test_long_lists_are_sorted_with_ties_to_the_earlier_row(table):
+    X, Q = np.split(TABLES[table](np.random.default_rng(0), 1360, 3), [1300])
+    search, expected = NearestNeighbors(n_jobs=2).fit(X), brute_force(X, Q)
+    for k in (511, 1025, 1300):
+        assert_ranks(search, Q, expected, k)
+    for rows, row in zip(search.radius_neighbors(Q, 2, True, True)[1], expected, strict=True):
+        assert_array_equal(rows, np.argsort(row, kind="stable")[: np.sum(row <= 2)])
 
 
 def test_cosine_puts_a_row_of_zeros_at_1_and_a_row_at_0_from_itself(any_screen):

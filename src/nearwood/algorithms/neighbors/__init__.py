@@ -10,7 +10,8 @@ The model
 Searches
     search      chooses one for a metric    scan        brute force
     given       on others' distances        indexed     propose, measure, rank
-    distances   the float64 formulas        ranking     measuring and ranking
+    distances   the float64 formulas        sets        those on rows of bits
+    ranking     the k nearest               neighborhoods   the rows within a radius
     shortlist   what every index keeps      sparse      an inverted index
 Indexes of dense rows
     dense       chooses one                 space       each metric as an index sees it

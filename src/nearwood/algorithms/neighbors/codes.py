@@ -28,7 +28,7 @@ from nearwood.runtime.simd import (
     splat,
     store_first,
 )
-from nearwood.runtime.threads import run_in_blocks
+from nearwood.runtime.threads import run_in_blocks, single_threaded_blas
 
 RADIUS = 30000.0  # No row is longer, so half of any squared distance fits in 31 bits.
 TILE_LANES = lanes_for(np.int32)
@@ -63,7 +63,8 @@ class Axes(NamedTuple):
         whole = np.zeros((count, 2 * n_words), np.int16)
         whole[:, :width] = np.rint(directions.T * RADIUS)
         exact = whole.astype(np.float64)
-        stretch = math.sqrt(np.abs(np.einsum("ij,kj", exact, exact)).sum(axis=0).max() + 1)
+        with single_threaded_blas():
+            stretch = math.sqrt(np.abs(exact @ exact.T).sum(axis=0).max() + 1)
         return cls(as_tiles(whole.view(np.int32)), 1 / stretch, count)
 
 

@@ -19,6 +19,7 @@ from nearwood.algorithms.neighbors.sweep import (
     proposer,
     sweeper,
 )
+from nearwood.runtime.jit import Compiled
 from nearwood.runtime.simd import Memory
 
 
@@ -26,6 +27,10 @@ class _Queries(NamedTuple):
     points: Memory
     weights: Memory
     p: float
+
+
+def _scorer(space: Space, points: Any) -> tuple[Compiled, Compiled, int]:
+    return rough.tile_scorer(space.step, points.dtype.type, space.unshared)
 
 
 class ColumnSkim:
@@ -41,7 +46,7 @@ class ColumnSkim:
     def prepare(self, Q: NDArray[Any], threads: int) -> Batch:
         space, sheet, order = self._space, self._sheet, all_rows(len(Q))
         points = space.query_points(Q, sheet.tiles.dtype)
-        _, score, lanes = rough.tile_scorer(space.step, points.dtype.type, space.unshared)
+        _, score, lanes = _scorer(space, points)
         propose = skimming(score, lanes, sheet, _Queries(points, space.weights, space.p), order)
         return Batch(order, propose, space.margins, sheet.tiles.size / 16 + 300)
 
@@ -79,8 +84,6 @@ class ColumnSweep:
         points = space.query_points(Q, table.tiles.dtype)
         guide = points.take(self._columns, axis=1)
         order = group_queries(self._filled(guide), all_rows(len(Q)), threads, self._importance)
-        sweep = sweeper(
-            *rough.tile_scorer(space.step, points.dtype.type, space.unshared), keep_keys
-        )
+        sweep = sweeper(*_scorer(space, points), keep_keys)
         propose = proposer(sweep, table, _Queries(points, space.weights, space.p), guide, order)
         return Batch(order, propose, space.margins, table.tiles.size / 8 + 2000)

@@ -33,7 +33,7 @@ _FEW_QUERIES = 256
 _MOST_VALUES_TO_SKIM = 1 << 15
 _MOST_FRUGAL_VALUES = 1 << 20
 _MOST_FRUGAL_WORK = 1e11  # About half a second.
-_STRUCTURES = {"tree": BoxTree, "sweep": ColumnSweep, "skim": ColumnSkim}
+_STRUCTURES: dict[str, Any] = {"tree": BoxTree, "sweep": ColumnSweep, "skim": ColumnSkim}
 
 
 class _Built(NamedTuple):
@@ -89,7 +89,8 @@ class DenseSearch(IndexedScan):
 
     def _index(self, attempt: int, n_queries: int, k: int, threads: int) -> Index | None:
         work = self.n_rows * (self._rows.shape[1] + 24)
-        if n_queries * work < _LEAST_WORK_TO_USE and not self._frugal:
+        scan_work = work * self._space.cost
+        if n_queries * scan_work < _LEAST_WORK_TO_USE and not self._frugal:
             return None
         if self._suits_a_skim(n_queries, work):
             self._asked[0] += n_queries
@@ -101,7 +102,7 @@ class DenseSearch(IndexedScan):
             is_worth_it = n_queries >= 4 * _LEAST_QUERIES_TO_BUILD
             return self._build("sweep", k or np.inf, threads).structure if is_worth_it else None
         asked = self._asked[attempt] = self._asked[attempt] + n_queries
-        if asked < _LEAST_QUERIES_TO_BUILD or asked * work < _LEAST_WORK_TO_BUILD:
+        if asked < _LEAST_QUERIES_TO_BUILD or asked * scan_work < _LEAST_WORK_TO_BUILD:
             return None
         kind = self._kinds[attempt]
         if kind == "screen" and asked >= max(_LEAST_QUERIES_TO_GUIDE, _LEAST_WORK_TO_GUIDE / work):

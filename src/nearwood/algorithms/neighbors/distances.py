@@ -17,7 +17,6 @@ from nearwood.runtime.simd import (
     Memory,
     at,
     convert,
-    count_bits,
     first_lanes,
     full_like,
     get_lane,
@@ -162,14 +161,38 @@ _dot = _sum_of(_product)
 
 
 @inlined
+def _cells(X: Memory, row: int, j: int) -> Lanes:
+    """Those of a row from column j on, with zeros past its end."""
+    return convert(load_first(X, row * X.shape[1] + j, X.shape[1] - j, LANES), np.float64)
+
+
+@inlined
 def chebyshev(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
     """The largest difference in any column."""
-    width, largest = X.shape[1], splat(0.0, LANES)
-    for j in range(0, width, LANES):
-        x = convert(load_first(X, row * width + j, width - j, LANES), np.float64)
-        q = convert(load_first(Q, query * width + j, width - j, LANES), np.float64)
-        largest = maximum(largest, abs(x - q))
+    largest = splat(0.0, LANES)
+    for j in range(0, X.shape[1], LANES):
+        largest = maximum(largest, abs(_cells(X, row, j) - _cells(Q, query, j)))
     return lane_max(largest)
+
+
+@inlined
+def canberra(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
+    """The sum of |x - q| / (|x| + |q|)."""
+    sums = splat(0.0, LANES)
+    for j in range(0, X.shape[1], LANES):
+        x, q = _cells(X, row, j), _cells(Q, query, j)
+        sums += where(x == q, 0, abs(x - q) / (abs(x) + abs(q)))
+    return lane_sum(sums)
+
+
+@inlined
+def bray_curtis(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
+    """The sum of |x - q| over the sum of |x + q|."""
+    gaps = sizes = splat(0.0, LANES)
+    for j in range(0, X.shape[1], LANES):
+        x, q = _cells(X, row, j), _cells(Q, query, j)
+        gaps, sizes = gaps + abs(x - q), sizes + abs(x + q)
+    return lane_sum(gaps) / lane_sum(sizes)
 
 
 @inlined
@@ -237,19 +260,7 @@ def mahalanobis(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: 
     for i in range(width):
         sums = splat(0.0, LANES)
         for j in range(0, width, LANES):
-            x = convert(load_first(X, row * width + j, width - j, LANES), np.float64)
-            q = convert(load_first(Q, query * width + j, width - j, LANES), np.float64)
-            sums += (x - q) * load_first(weights, i * width + j, width - j, LANES)
+            gaps = _cells(X, row, j) - _cells(Q, query, j)
+            sums += gaps * load_first(weights, i * width + j, width - j, LANES)
         total += lane_sum(sums) * (np.float64(X[row, i]) - Q[query, i])
     return math.sqrt(max(total, 0.0))
-
-
-@inlined
-def jaccard(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
-    """The share of either row's members that the other lacks, for rows packed as bits."""
-    width = X.shape[1]
-    x, q, differing, either = at(X, row * width), at(Q, query * width), 0, 0
-    for j in range(width):
-        differing += count_bits(x[j] ^ q[j])
-        either += count_bits(x[j] | q[j])
-    return differing / max(either, 1)

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Matrix, SparseRows, kernel_ready
 from nearwood.algorithms.neighbors.metrics import BOOLEAN, Metric
-from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
+from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.algorithms.neighbors.scan import Scan
 from nearwood.errors import InputError
 
 
 class SciPyScan(Scan):
-    """The rarer named metrics."""
+    """Options that no kernel takes: weights on most metrics, and an ill-conditioned matrix."""
 
     def __init__(self, X: Any, metric: Metric) -> None:
         self.n_rows, self._options = len(X), metric.options
@@ -59,7 +60,10 @@ class FunctionScan(Scan):
 
 
 class Precomputed(Scan):
-    """Each query is a row of distances. In a sparse row, what is not stored is out of reach."""
+    """Each query is a row of distances. In a sparse row, what is not stored is out of reach.
+
+    A sparse row's columns may be in any order, but none may come twice.
+    """
 
     def __init__(self, n_rows: int, columns: NDArray[np.int64] | None) -> None:
         """`columns` picks the training rows that count, if not all do."""
@@ -72,20 +76,21 @@ class Precomputed(Scan):
     def nearest(self, Q: Any, k: int, threads: int) -> Neighbors:
         if not isinstance(Q, SparseRows):
             return super().nearest(Q, k, threads)
-        stored = self._stored(Q).nearest_first()
-        if (fewest := np.diff(stored.starts).min()) < k:
+        is_ranked = _is_ranked(Q)
+        stored = self._stored(Q) if is_ranked else self._stored(Q.ordered()).nearest_first(threads)
+        if (fewest := stored.sizes.min()) < k:
             raise InputError(
                 f"{k} neighbors per samples are required, but some samples have only {fewest} in "
                 "the graph. Ask for fewer, or store more."
             )
-        places = stored.starts[:-1, None] + np.arange(k)
-        return Neighbors(stored.distances[places], stored.rows[places])
+        return stored.first(k)
 
     def within(self, Q: Any, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
         if not isinstance(Q, SparseRows):
             return super().within(Q, radii, threads)
-        stored = self._stored(Q)
-        return stored.only(stored.distances <= radii[stored.owners()])
+        near = np.flatnonzero(Q.values <= radii.repeat(np.diff(Q.starts)))
+        Q = SparseRows(Q.values[near], Q.columns[near], near.searchsorted(Q.starts), Q.n_columns)
+        return self._stored(Q.ordered())
 
     def _stored(self, Q: SparseRows) -> Neighborhoods:
         stored = Neighborhoods(Q.values, Q.columns.astype(np.int64), Q.starts)
@@ -93,6 +98,15 @@ class Precomputed(Scan):
             return stored
         stored = stored.only(np.isin(stored.rows, self._columns))
         return stored._replace(rows=np.searchsorted(self._columns, stored.rows))
+
+
+def _is_ranked(graph: SparseRows) -> bool:
+    """Whether each row lists the nearest first and, in a tie, the earlier."""
+    values, columns, follows = graph.values, graph.columns, np.ones(len(graph.values) + 1, bool)
+    is_tie_in_order = (values[1:] == values[:-1]) & (columns[1:] > columns[:-1])
+    follows[1:-1] = (values[1:] > values[:-1]) | is_tie_in_order
+    follows[graph.starts] = True
+    return bool(follows.all())
 
 
 def require_distances(X: Matrix) -> None:

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods, Part
 from nearwood.algorithms.neighbors.ranking import (
     Distances,
-    Neighborhoods,
     Neighbors,
     empty_neighbors,
+    keep_within,
     pair_measurer,
     rank_groups,
     tabulator,
 )
-from nearwood.algorithms.neighbors.scan import Scan, is_too_many_to_insert
+from nearwood.algorithms.neighbors.scan import Scan
 from nearwood.algorithms.neighbors.shortlist import GROUP, Margins, Shortlist, new_shortlist
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.jit import Compiled
@@ -88,9 +89,9 @@ class IndexedScan(Scan):
         return table
 
     def nearest(self, Q: Any, k: int, threads: int, attempt: int = 0) -> Neighbors:
-        if is_too_many_to_insert(k, self.n_rows):
-            return super().nearest(Q, k, threads)
-        if (index := self._index(attempt, len(Q), k, threads)) is None:
+        # A shortlist costs about k * k for each query, which may be more than the scan.
+        is_long = k > 128 and k * k > self.n_rows * (len(self._weights) + 24)
+        if is_long or (index := self._index(attempt, len(Q), k, threads)) is None:
             return super().nearest(Q, k, threads)
         found, batch = empty_neighbors(len(Q), k), index.prepare(Q, threads)
         measure, is_left = self._measurer(Q, batch.order), np.ones(len(Q), bool)
@@ -111,22 +112,22 @@ class IndexedScan(Scan):
         batch, parts = index.prepare(Q, threads), []
         measure, is_left = self._measurer(Q, batch.order), np.ones(len(Q), bool)
 
-        def keep(served: slice, positions: Any, rows: Any) -> None:
-            pairs = positions.astype(np.int64) << 32 | rows
-            pairs.sort()  # The positions rise already.
-            queries, rows = batch.order.take(positions), pairs.astype(np.int32)
-            distances = measure(positions, rows)
-            near = distances <= radii.take(queries)
-            parts.append((queries[near], rows[near], distances[near]))
-            is_left[batch.order[served]] = False
+        def keep(served: slice, positions: Any, logged: Any) -> None:
+            queries = batch.order[served]
+            rows = _in_table_order(positions - served.start, logged, len(queries), self.n_rows)
+            distances, sizes = measure(positions, rows), np.zeros(len(queries), np.int64)
+            size = keep_within(positions, rows, distances, served.start, radii[queries], sizes)
+            parts.append(Part(queries, sizes, rows[:size], distances[:size]))
+            is_left[queries] = False
 
         with np.errstate(over="ignore"):
             keys = (self._key_of(radii)[batch.order] * batch.scale).astype(np.float32)
         _propose(batch, 0, keys, keep, threads)
         if len(left := is_left.nonzero()[0]):
             rest = self.within(Q[left], radii[left], threads, attempt + 1)
-            parts.append((left[rest.owners()], rest.rows, rest.distances))
-        return Neighborhoods.join(parts, len(Q))
+            rows = rest.rows.astype(np.int32)
+            parts.append(Part(left.astype(np.int32), rest.sizes, rows, rest.distances))
+        return Neighborhoods.join(parts, len(Q), threads)
 
     def _measurer(self, Q: Any, order: Any) -> Callable[[Any, Any], Distances]:
         """A function that gives the distance of each (position in `order`, row)."""
@@ -138,6 +139,16 @@ class IndexedScan(Scan):
             return distances
 
         return measure
+
+
+def _in_table_order(owners: Any, rows: Any, n_owners: int, n_rows: int) -> NDArray[np.int32]:
+    """Each owner's rows in rising order, by one sort of whole numbers, as narrow as they can be."""
+    shift = n_rows.bit_length()
+    pairs = owners.astype(np.int32 if n_owners << shift < 2**31 else np.int64, copy=False) << shift
+    pairs |= rows
+    pairs.sort()
+    pairs &= (1 << shift) - 1
+    return pairs.astype(np.int32, copy=False)
 
 
 def _propose(batch: Batch, k: int, keys: Any, use: Callable[..., None], threads: int) -> None:
@@ -180,6 +191,6 @@ def _task_size(n_queries: int, cycles: float, threads: int) -> int:
     wanted = max(
         min(total / _USUAL_TASK_CYCLES, 6 * threads), total / _TASK_CYCLES, n_queries / 8192
     )
-    rounds = int(min(wanted, n_queries / GROUP) / n_tasks)
+    rounds = int(min(wanted / n_tasks, math.ceil(n_queries / GROUP / n_tasks)))
     size = -(-n_queries // (n_tasks * max(1, rounds)))
     return round_up(size, GROUP if rounds > 3 else 4)

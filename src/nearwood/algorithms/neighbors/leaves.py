@@ -44,6 +44,7 @@ from nearwood.runtime.threads import each, run_in_blocks
 GUIDE = 16
 LANES = 16
 _SCAN = 64
+_LEAST_SHARED = 1 << 16  # Rows. A smaller cell is left to one thread.
 
 
 class Cells(NamedTuple):
@@ -88,11 +89,9 @@ def cut_into_cells(
 
 def _first_sizes(n_rows: int, size: int, threads: int) -> list[int]:
     """The largest cell after each of the first rounds, which make cells for threads to work on."""
-    if threads == 1 or n_rows <= 20_000:
-        return []
-    sizes = [n_rows * 2 // 3]
-    if n_rows > 100_000:
-        sizes += [n_rows // 3] * (threads > 2) + [n_rows // (2 * threads)]
+    sizes = [n_rows * 2 // 3] if threads > 1 and n_rows > 20_000 else []
+    while sizes and sizes[-1] > max(n_rows // threads, _LEAST_SHARED):
+        sizes.append(sizes[-1] * 2 // 5)
     return [max(largest, size) for largest in sizes]
 
 

@@ -39,8 +39,9 @@ class Metric(Record):
     """A distance, ready to compute.
 
     `weights` has a number for each column under "minkowski" and "gower" (1 / range, or 0 where
-    values only match or differ), and the inverse covariance under "mahalanobis". "scipy" passes
-    `options` to cdist. "function" calls `function` on two rows, and "pairwise" on two tables.
+    values only match or differ), and the inverse covariance under "mahalanobis". "scipy" is what
+    cdist gives for `options`. "function" calls `function` on two rows, and "pairwise" on two
+    tables.
     """
 
     name: str
@@ -48,6 +49,16 @@ class Metric(Record):
     weights: NDArray[np.float64] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     function: Any = None
+
+    @property
+    def formula(self) -> str:
+        """The name of what computes it: a "scipy" metric with no options has a kernel of ours."""
+        is_plain = self.name == "scipy" and len(self.options) == 1
+        return (
+            self.options["metric"]
+            if is_plain and self.options["metric"] in FROM_SCIPY
+            else self.name
+        )
 
     def check(self) -> None:
         require(self.name in (*PLAIN, *WEIGHTED, "scipy"), "the metric is unknown")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Matrix, SparseRows, kernel_ready, require_width
 from nearwood.algorithms.neighbors import metrics, votes
-from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
+from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.algorithms.neighbors.search import Search, check_rows
 from nearwood.algorithms.neighbors.votes import Found, Weighting
 from nearwood.algorithms.records import Record, require, require_indices, require_shape
@@ -112,19 +113,20 @@ class NeighborsModel(Record):
         outputs = zip(self._outputs, self.n_classes, strict=True)
         return [votes.class_shares(found, weights, *output) for output in outputs]
 
-    def vote(self, found: Found, weighting: Weighting | None = None) -> NDArray[Any]:
+    def vote(
+        self, found: Found, weighting: Weighting | None = None, *, threads: int = 1
+    ) -> NDArray[Any]:
         """The winning class codes or the means, in the shape of the targets."""
         weighting = weighting or self.weighting
         if not self.n_classes:
-            weights = self.vote_weights(found, weighting)
-            return self._join([votes.means(found, weights, values) for values in self._outputs])
+            return votes.means(found, self.vote_weights(found, weighting), self._given_targets)
         if isinstance(found, Neighbors) and not callable(weighting):
-            return self._running_votes(found, weighting)[:, -1]
+            return self._running_votes(found, weighting, threads)[:, -1]
         return self._join([shares.argmax(axis=1) for shares in self.shares(found, weighting)])
 
     def predict(self, X: Matrix | None, *, threads: int = 1) -> NDArray[Any]:
         """Class codes, or numbers."""
-        return self.vote(self.kneighbors(X, threads=threads))
+        return self.vote(self.kneighbors(X, threads=threads), threads=threads)
 
     def predict_proba(self, X: Matrix | None, *, threads: int = 1) -> NDArray[np.float64]:
         """Each class's share of the vote, for the first output."""
@@ -148,18 +150,27 @@ class NeighborsModel(Record):
             return np.array([self.vote(part, weighting) for part in nearest])
         return self._running_votes(found, weighting).swapaxes(0, 1)[np.subtract(ks, 1)]
 
-    def _running_votes(self, found: Neighbors, weighting: Weighting) -> NDArray[Any]:
+    def _running_votes(
+        self, found: Neighbors, weighting: Weighting, threads: int = 1
+    ) -> NDArray[Any]:
         weights = self.vote_weights(found, weighting)
         if not self.n_classes:
             return self._join([votes.running_means(found, weights, y) for y in self._outputs])
         outputs = zip(self._outputs, self.n_classes, strict=True)
-        return self._join([votes.running_winners(found, weights, *output) for output in outputs])
+        return self._join(
+            [votes.running_winners(found, weights, y, n, threads) for y, n in outputs]
+        )
+
+    @property
+    def _given_targets(self) -> NDArray[Any]:
+        if self.targets is None:
+            raise InputError("This model was fitted without targets, so it can only search.")
+        return self.targets
 
     @cached_property
     def _outputs(self) -> list[NDArray[Any]]:
-        if self.targets is None:
-            raise InputError("This model was fitted without targets, so it can only search.")
-        return list(self.targets.reshape(len(self.targets), -1).T)
+        targets = self._given_targets
+        return list(kernel_ready(targets.reshape(len(targets), -1).T, targets.dtype))
 
     def _join(self, outputs: list[NDArray[Any]]) -> NDArray[Any]:
         is_flat = self.targets is not None and self.targets.ndim == 1

@@ -1,7 +1,6 @@
 """Measuring rows exactly, and ranking them: by distance, and then by position in the table."""
 
 from functools import cache
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,65 +19,6 @@ class Neighbors(NamedTuple):
 
     distances: NDArray[np.float64]
     rows: NDArray[np.int64]
-
-    def owners(self) -> NDArray[np.int64]:
-        """The query of each neighbour, in flat order."""
-        return np.arange(len(self.rows)).repeat(self.rows.shape[1])
-
-    @property
-    def n_queries(self) -> int:
-        return len(self.rows)
-
-
-class Neighborhoods(NamedTuple):
-    """Any number of rows for each query: query i has those from starts[i] to starts[i + 1]."""
-
-    distances: NDArray[np.float64]
-    rows: NDArray[np.int64]
-    starts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, owners: NDArray[Any], rows: Any, distances: Any, n_queries: int) -> "Neighborhoods":
-        """From pairs that are in order of their query."""
-        starts = np.searchsorted(owners, np.arange(n_queries + 1))
-        return cls(distances, rows.astype(np.int64, copy=False), starts)
-
-    @classmethod
-    def join(cls, parts: list[tuple[Any, Any, Any]], n_queries: int) -> "Neighborhoods":
-        """From (queries, rows, distances) of pairs, each query's being together in one part."""
-        counts = np.zeros(n_queries + 1, np.int64)
-        for owners, _, _ in parts:
-            _count_owners(owners.astype(np.int32, copy=False), counts[1:])
-        starts = counts.cumsum()
-        whole = cls(np.empty(starts[-1]), np.empty(starts[-1], np.int64), starts)
-        cursors = starts.copy()
-        for owners, rows, distances in parts:
-            pairs = owners.astype(np.int32, copy=False), rows.astype(np.int32, copy=False)
-            _place(*pairs, distances, cursors, whole.rows, whole.distances)
-        return whole
-
-    def owners(self) -> NDArray[np.int64]:
-        """The query of each neighbour."""
-        return np.arange(self.n_queries).repeat(np.diff(self.starts))
-
-    @property
-    def n_queries(self) -> int:
-        return len(self.starts) - 1
-
-    def only(self, kept: NDArray[np.bool_]) -> "Neighborhoods":
-        """The neighbours that a mask picks."""
-        return self.of(self.owners()[kept], self.rows[kept], self.distances[kept], self.n_queries)
-
-    def nearest_first(self) -> "Neighborhoods":
-        """Each query's rows by distance, keeping their order in a tie."""
-        order = np.lexsort((self.distances, self.owners()))
-        return Neighborhoods(self.distances[order], self.rows[order], self.starts)
-
-    def split(self, values: NDArray[Any]) -> NDArray[np.object_]:
-        """A value for each neighbour, as one array for each query."""
-        starts = self.starts.tolist()
-        parts = (values[start:stop] for start, stop in pairwise(starts))
-        return np.fromiter(parts, object, self.n_queries)
 
 
 def empty_neighbors(n_queries: int, k: int) -> Neighbors:
@@ -192,20 +132,18 @@ def rank_groups(
 
 
 @kernel
-def _count_owners(owners: Memory, counts: Memory) -> None:
-    for owner in owners:
-        counts[owner] += 1
+def keep_within(
+    positions: Memory, rows: Memory, distances: Memory, first: int, radii: Memory, sizes: Memory
+) -> int:
+    """Move to the front the logged rows that are within the radius of their query, and count them.
 
-
-@kernel
-def _place(
-    owners: Memory,
-    found: Memory,
-    measured: Memory,
-    cursors: Memory,
-    rows: Memory,
-    distances: Memory,
-) -> None:
-    for i in range(len(owners)):
-        place = cursors[owners[i]]
-        rows[place], distances[place], cursors[owners[i]] = found[i], measured[i], place + 1
+    `radii` and `sizes` begin at position `first`.
+    """
+    found, measured, n_kept = pointer(rows), pointer(distances), 0
+    for i in range(len(rows)):
+        query = pointer(positions)[i] - first
+        is_near = measured[i] <= pointer(radii)[query]
+        found[n_kept], measured[n_kept] = found[i], measured[i]
+        pointer(sizes)[query] += is_near
+        n_kept += is_near
+    return n_kept

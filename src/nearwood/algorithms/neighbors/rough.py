@@ -64,6 +64,14 @@ def largest(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
 
 
 @inlined
+def whole_power(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
+    product = gap = abs(x - q)
+    for _ in range(1, int(p)):
+        product = product * gap
+    return fma(product, weight, key)
+
+
+@inlined
 def power(key: Lanes, x: Lanes, q: Lanes, weight: float, p: float) -> Lanes:
     """For float64. With gap = m * 2**e and s = (m - 1) / (m + 1), log m = 2 (s + s**3/3 + ...)."""
     word = reinterpret(abs(x - q), np.int64)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
 from nearwood.algorithms.neighbors.ranking import (
     Distances,
-    Neighborhoods,
     Neighbors,
     empty_neighbors,
     rank_table,
@@ -17,11 +17,6 @@ from nearwood.runtime.threads import blocks, each
 
 _TABLE_CELLS = 1 << 17
 _MOST_TABLE_CELLS = 1 << 22
-
-
-def is_too_many_to_insert(k: int, n_rows: int) -> bool:
-    """Whether sorting every row beats keeping a sorted list of k, which costs about k * k."""
-    return k > 256 and k * k > 100 * n_rows
 
 
 class Scan(ABC):
@@ -40,9 +35,10 @@ class Scan(ABC):
         found = empty_neighbors(len(Q), k)
 
         def rank(table: Distances, start: int, stop: int) -> None:
-            if is_too_many_to_insert(k, self.n_rows):
-                found.rows[start:stop] = rows = np.argsort(table, kind="stable")[:, :k]
-                found.distances[start:stop] = np.take_along_axis(table, rows, 1)
+            if k > 32 and k * k > 3 * self.n_rows:  # A sorted list of k costs about k * k to keep.
+                table = np.fmin(table, np.inf)  # NaN comes last.
+                near = Neighborhoods.in_table(table, np.partition(table, k - 1)[:, k - 1])
+                found.distances[start:stop], found.rows[start:stop] = near.nearest_first(1).first(k)
             else:
                 rank_table(table, start, *found)
 
@@ -52,14 +48,10 @@ class Scan(ABC):
     def within(self, Q: Any, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
         """The rows that are no farther from each query than its radius, in the table's order."""
 
-        def pick(table: Distances, start: int, stop: int) -> tuple[Any, Any, Any]:
-            cells = np.flatnonzero(table <= radii[start:stop, None])
-            queries, rows = np.divmod(cells, self.n_rows)
-            return queries + start, rows, table.take(cells)
+        def pick(table: Distances, start: int, stop: int) -> Neighborhoods:
+            return Neighborhoods.in_table(table, radii[start:stop])
 
-        parts = zip(*self._each_table(pick, Q, threads), strict=True)
-        owners, rows, distances = map(np.concatenate, parts)
-        return Neighborhoods.of(owners, rows, distances, len(Q))
+        return Neighborhoods.chain(self._each_table(pick, Q, threads))
 
     def _each_table(self, use: Any, Q: Any, threads: int) -> list[Any]:
         least = min(self.least_queries, _MOST_TABLE_CELLS // self.n_rows)

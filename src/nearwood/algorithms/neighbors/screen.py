@@ -72,7 +72,7 @@ class Screen:
         self._space, width = space, points.shape[1]
         size = (2048 if width > 2 * SKETCH else 256) if is_guided else 128
         sample, self._frame, self._scale = fit_frame(space, points[:: len(points) // size + 1])
-        directions = principal_axes(sample) if is_guided and len(sample) > 2 else None
+        directions = principal_axes(sample, threads) if is_guided and len(sample) > 2 else None
         self._is_sketched = directions is not None and directions.shape[1] > GUIDE
         self._n_words = round_up(-(-width // 2), LANES if self._is_sketched else 1)
         self._axes = None if directions is None else Axes.of(directions, self._n_words)
@@ -101,8 +101,8 @@ class Screen:
         """The full codes, those for the tiles, the guide, and which rows were inside the ball."""
         codes, sketch, is_inside = encode(points, self._frame, self._n_words, self._axes, threads)
         n_guides = min(GUIDE, self._axes.n_axes) if self._axes else 0
-        leading = sketch.words.view(np.int16)[:, :n_guides]
-        guide = np.multiply(leading, np.float32(math.sqrt(0.5)), dtype=np.float32)
+        guide = sketch.words.view(np.int16)[:, :n_guides].astype(np.float32)
+        guide *= math.sqrt(0.5)
         return codes, sketch if self._is_sketched else codes, guide, is_inside
 
     def _encode_on_demand(self, points: NDArray[Any]) -> tuple[Codes, NDArray[np.bool_]]:

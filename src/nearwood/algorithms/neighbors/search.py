@@ -14,7 +14,8 @@ from nearwood.algorithms.neighbors.given import (
     require_distances,
 )
 from nearwood.algorithms.neighbors.metrics import TAKE_MISSING, Metric
-from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
+from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.algorithms.neighbors.scan import Scan
 from nearwood.algorithms.neighbors.sparse import SparseSearch, to_sparse
 from nearwood.errors import InputError
@@ -90,7 +91,7 @@ class Search:
             if 6 * len(X.values) < len(X) * X.shape[1] and X.shape[1] > 16:
                 return SparseSearch(X, self._metric)
             X, self._is_sparse = X.to_dense(), False
-        if self._metric.name == "scipy":
+        if self._metric.formula == "scipy":
             return SciPyScan(X, self._metric)
         return DenseSearch(as_dense(X), has_missing, self._metric, frugal)
 
@@ -104,11 +105,7 @@ class Search:
     def within(self, Q: Matrix, radii: NDArray[np.float64], threads: int) -> Neighborhoods:
         """The rows within each query's radius."""
         parts = [s.within(part, radii[span], threads) for s, part, span in self._parts(Q, threads)]
-        if len(parts) > 1:
-            distances, rows, starts = zip(*parts, strict=True)
-            sizes = np.concatenate([[0], *map(np.diff, starts)])
-            parts = [Neighborhoods(np.concatenate(distances), np.concatenate(rows), sizes.cumsum())]
-        return self._renumber(parts[0])
+        return self._renumber(Neighborhoods.chain(parts))
 
     def _parts(self, Q: Matrix, threads: int) -> Any:
         """The scan, the queries in its form, and where they stand in Q."""

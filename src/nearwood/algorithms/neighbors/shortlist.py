@@ -29,11 +29,11 @@ from nearwood.runtime.simd import (
     maximum,
     minimum,
     pointer,
+    shift_in,
     splat,
     store,
     where,
 )
-from nearwood.runtime.simd.shifting import shift_in
 
 TILE = 64  # Rows that are offered together, one bit each.
 GROUP = 64  # Queries that may be open at once.

@@ -71,9 +71,8 @@ def _bound(sheet: Sheet, keys: Memory, piles: Memory, n_piles: int, k: int) -> f
     for pile in range(0, n_piles, LANES):
         least = splat(np.float32(np.inf), LANES)
         for place in range(pile, sheet.n_rows, n_piles):
-            least = minimum(
-                maximum(load(sheet.floors, place, LANES), load(keys, place, LANES)), least
-            )
+            dealt = maximum(load(sheet.floors, place, LANES), load(keys, place, LANES))
+            least = minimum(dealt, least)
         store(piles, pile, least)
     bound = splat(np.float32(0), LANES)
     for pile in range(0, n_piles, LANES):
@@ -96,9 +95,8 @@ def _choose(
     logged: int,
 ) -> int:
     """Log one query's candidates, and return the new count or FULL."""
-    key = (
-        _bound(sheet, keys, piles, n_piles, shortlist.k) if n_piles else shortlist.limits[position]
-    )
+    k = shortlist.k
+    key = _bound(sheet, keys, piles, n_piles, k) if k else shortlist.limits[position]
     limit, owner = widen(shortlist.margins, key), splat(np.int32(position), LANES)
     for first in range(0, sheet.n_rows, TILE):
         if bits(load(keys, first, TILE) <= limit):
@@ -106,9 +104,8 @@ def _choose(
                 return FULL
             for lane in range(0, TILE, LANES):
                 place = first + lane
-                chosen = (load(keys, place, LANES) <= limit) & first_lanes(
-                    sheet.n_rows - place, LANES
-                )
+                chosen = first_lanes(sheet.n_rows - place, LANES)
+                chosen &= load(keys, place, LANES) <= limit
                 store(shortlist.positions, logged, owner)
                 store_packed(shortlist.rows, logged, load(sheet.rows, place, LANES), chosen)
                 logged += count(chosen)
@@ -135,13 +132,8 @@ def _skimmer(score: Compiled, lanes: int) -> Compiled:
         for position in range(start, stop):
             turn = (position - start) & 3
             if not turn:
-                members, last = at(order, position), stop - 1 - position
-                queries = (
-                    members[0],
-                    members[min(1, last)],
-                    members[min(2, last)],
-                    members[min(3, last)],
-                )
+                four, last = at(order, position), stop - 1 - position
+                queries = four[0], four[min(1, last)], four[min(2, last)], four[min(3, last)]
                 for place in range(0, stride, lanes):
                     values = at(sheet.tiles, (place & -TILE) * sheet.width + (place & TILE - 1))
                     a, b, c, d = score(values, place, sheet.width, queries, (0, 0, 0, 0), data)[1]

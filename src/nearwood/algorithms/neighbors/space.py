@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors import distances, rough
+from nearwood.algorithms.neighbors import distances, rough, sets
 from nearwood.algorithms.neighbors.metrics import Metric
 from nearwood.algorithms.neighbors.shortlist import Margins
 from nearwood.runtime.jit import Compiled
@@ -33,6 +33,7 @@ class Space(NamedTuple):
     margins: Margins
     p: float
     is_weighted: bool  # False if the weights are all 1.
+    cost: int = 1  # Of measuring a pair, roughly, against the Euclidean formula.
     step: Any = None  # None if no box bounds the metric.
     key_of: Transform = _unchanged  # From a distance.
     for_measure: Transform = _unchanged
@@ -69,7 +70,7 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
         fields: Any = {"weights": weights, "margins": margins, "p": metric.p} | more
         return Space(measure, weights, is_weighted=is_weighted, step=step, key_of=key_of, **fields)
 
-    match metric.name, has_gaps, metric.p:
+    match metric.formula, has_gaps, metric.p:
         case "euclidean", False, _:
             return space(distances.euclidean, rough.squared, np.square, is_euclidean=True)
         case "euclidean", True, _:
@@ -95,31 +96,31 @@ def space_of(metric: Metric, X: NDArray[Any], has_gaps: bool) -> Space:
             return space(measure, rough.weighted_squared, np.square, is_euclidean=True)
         case "minkowski", _, p:
             wider = Margins(margins.stretch + 3 * rough.POWER_ERROR * p)
-            return space(distances.minkowski, rough.power, lambda r: r**p, margins=wider)
-        case "jaccard", _, _:
-            return space(distances.jaccard, for_measure=_as_bits)
+            step = rough.whole_power if p in range(3, 9) else rough.power
+            return space(distances.minkowski, step, lambda r: r**p, margins=wider, cost=20)
+        case "canberra", _, _:
+            return space(distances.canberra)
+        case "braycurtis", _, _:
+            return space(distances.bray_curtis)
+        case name, _, _ if name in sets.MEASURES:
+            return space(sets.MEASURES[name], for_measure=sets.as_bits)
         case "haversine", _, _:
             return space(
                 distances.haversine,
                 rough.squared,
                 lambda r: (2 * np.sin(np.minimum(r, np.pi) / 2)) ** 2,
                 points=_on_globe,
+                cost=10,
                 weights=np.ones(3),
                 # With an angle out of its range, the formula itself cancels.
                 margins=margins._replace(floor=1e-14 if (np.abs(X) > (1.571, 7)).any() else 1e-20),
             )
         case "mahalanobis", _, _:
-            return _whitened(space(distances.mahalanobis, rough.squared, np.square), X)
+            return _whitened(space(distances.mahalanobis, rough.squared, np.square, cost=10), X)
     cosine = space(distances.cosine, None, lambda r: 2 * r, is_euclidean=True, on_sphere=True)
     if metric.name == "correlation":
         return cosine._replace(measure=distances.correlation, points=_centred)
     return cosine
-
-
-def _as_bits(X: NDArray[Any]) -> NDArray[np.int64]:
-    words = np.zeros((len(X), -(-X.shape[1] // 64)), np.int64)
-    words.view(np.uint8)[:, : -(-X.shape[1] // 8)] = np.packbits(X != 0, axis=1)
-    return words
 
 
 def _centred(X: NDArray[Any]) -> NDArray[np.float64]:

@@ -6,10 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.matrices import kernel_ready
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
+from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.errors import InputError
 from nearwood.runtime.jit import kernel
-from nearwood.runtime.simd import Memory
+from nearwood.runtime.simd import Memory, at, pointer
+from nearwood.runtime.threads import run_in_blocks
+
+_VOTES_IN_A_TASK = 1 << 15
 
 Found: TypeAlias = Neighbors | Neighborhoods
 Weighting: TypeAlias = str | Callable[[Any], Any]
@@ -26,15 +31,17 @@ def weigh(found: Found, weighting: Weighting) -> NDArray[np.float64]:
             weights = 1 / found.distances
     if weights.size and not 0 < weights.min() <= weights.max() < np.inf:
         # Rows of infinite weight take the whole vote. Rows that are all infinitely far share it.
-        owners, flat = found.owners(), weights.reshape(-1)
+        flat = weights.reshape(-1)
         touching = flat == np.inf
-        flat[:] = np.where(_any_by_query(found, touching)[owners], touching, flat)
-        flat[~_any_by_query(found, flat != 0)[owners]] = 1
+        flat[:] = np.where(_any_of_its_query(found, touching), touching, flat)
+        flat[~_any_of_its_query(found, flat != 0)] = 1
     return weights
 
 
-def _any_by_query(found: Found, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.bincount(found.owners()[mask], minlength=found.n_queries) > 0
+def _any_of_its_query(found: Found, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each neighbour, whether the mask holds for any neighbour of the same query."""
+    flat = Neighborhoods.of(found)
+    return (flat.only(mask).sizes > 0).repeat(flat.sizes)
 
 
 def _weigh_by_function(found: Found, function: Callable[[Any], Any]) -> NDArray[np.float64]:
@@ -44,7 +51,7 @@ def _weigh_by_function(found: Found, function: Callable[[Any], Any]) -> NDArray[
         weights = np.concatenate(list(function(found.split(found.distances.copy()))), dtype=float)
     if weights.shape != found.rows.shape or not (weights > -np.inf).all():
         raise InputError("The weights function must return one number for each distance.")
-    if not _any_by_query(found, weights.reshape(-1) != 0)[found.owners()].all():
+    if not _any_of_its_query(found, weights.reshape(-1) != 0).all():
         raise InputError(
             "All neighbors of some sample get zero weights from the weights function. Leave at "
             "least one of them a vote."
@@ -56,19 +63,45 @@ def class_shares(
     found: Found, weights: NDArray[np.float64], codes: NDArray[np.int32], n_classes: int
 ) -> NDArray[np.float64]:
     """Each class's share of each query's vote; all 0 for a query with no neighbours."""
-    cells = found.owners() * n_classes + codes[found.rows.reshape(-1)]
-    tallies = np.bincount(cells, weights.reshape(-1), found.n_queries * n_classes)
-    tallies = tallies.reshape(-1, n_classes).astype(np.float64, copy=False)
-    totals = tallies.sum(axis=1, keepdims=True)
-    return np.divide(tallies, totals, out=tallies, where=totals != 0)
+    _, rows, starts = Neighborhoods.of(found)
+    shares = np.zeros((len(starts) - 1, n_classes))
+    _share_out(rows, starts, weights.ravel(), codes, shares)
+    return shares
+
+
+@kernel
+def _share_out(
+    rows: Memory, starts: Memory, weights: Memory, codes: Memory, shares: Memory
+) -> None:
+    for query in range(len(shares)):
+        own, total = at(shares, query * shares.shape[1]), 0.0
+        for i in range(pointer(starts)[query], pointer(starts)[query + 1]):
+            own[pointer(codes)[pointer(rows)[i]]] += pointer(weights)[i]
+        for code in range(shares.shape[1]):
+            total += own[code]
+        for code in range(shares.shape[1] if total else 0):
+            own[code] /= total
 
 
 def means(found: Found, weights: NDArray[np.float64], values: NDArray[Any]) -> NDArray[np.float64]:
-    """The weighted mean of each query's neighbours; NaN if it has none."""
-    owners, weights = found.owners(), weights.reshape(-1)
-    totals = np.bincount(owners, weights * values[found.rows.reshape(-1)], found.n_queries)
-    with np.errstate(invalid="ignore"):
-        return totals / np.bincount(owners, weights, found.n_queries)
+    """The weighted mean of each query's neighbours' values, of any shape; NaN if it has none."""
+    _, rows, starts = Neighborhoods.of(found)
+    values_by_row = kernel_ready(values, np.float64).reshape(len(values), -1)
+    sums = np.zeros((len(starts) - 1, values_by_row.shape[1]))
+    _average(rows, starts, weights.ravel(), values_by_row, sums)
+    return sums.reshape(-1, *values.shape[1:])
+
+
+@kernel
+def _average(rows: Memory, starts: Memory, weights: Memory, values: Memory, sums: Memory) -> None:
+    n_outputs = sums.shape[1]
+    for query in range(len(sums)):
+        for output in range(n_outputs):
+            column, total, weight = at(values, output), 0.0, 0.0
+            for i in range(pointer(starts)[query], pointer(starts)[query + 1]):
+                total += pointer(weights)[i] * column[pointer(rows)[i] * n_outputs]
+                weight += pointer(weights)[i]
+            pointer(sums)[query * n_outputs + output] = total / weight
 
 
 def running_means(found: Neighbors, weights: Any, values: NDArray[Any]) -> NDArray[np.float64]:
@@ -77,25 +110,39 @@ def running_means(found: Neighbors, weights: Any, values: NDArray[Any]) -> NDArr
 
 
 def running_winners(
-    found: Neighbors, weights: Any, codes: NDArray[np.int32], n_classes: int
+    found: Neighbors, weights: Any, codes: NDArray[np.int32], n_classes: int, threads: int
 ) -> NDArray[np.int32]:
     """In column j, the class that wins among the j + 1 nearest; in a tie, the lowest."""
-    votes = codes[found.rows]
-    winners = np.empty_like(votes)
-    _count_votes(votes, weights, np.zeros(n_classes), winners)
+    rows, winners = np.ascontiguousarray(found.rows), np.empty(found.rows.shape, np.int32)
+    weights = weights.ravel()
+
+    def count(start: int, stop: int) -> None:
+        _count_votes(rows, weights, codes, np.zeros(n_classes), winners, start, stop)
+
+    step = 1 + _VOTES_IN_A_TASK // rows.shape[1]
+    run_in_blocks(count, n_rows=len(rows), block_rows=step, threads=threads)
     return winners
 
 
 @kernel
-def _count_votes(votes: Memory, weights: Memory, tallies: Memory, winners: Memory) -> None:
+def _count_votes(
+    rows: Memory,
+    weights: Memory,
+    codes: Memory,
+    tallies: Memory,
+    winners: Memory,
+    start: int,
+    stop: int,
+) -> None:
     """Weights are not negative, so only the class that has just gained can take the lead."""
-    for query in range(len(votes)):
+    k, row, code_of, tally = rows.shape[1], pointer(rows), pointer(codes), pointer(tallies)
+    for first in range(start * k, stop * k, k):
         winner, lead = 0, 0.0
-        for j in range(votes.shape[1]):
-            code = votes[query, j]
-            tally = tallies[code] = tallies[code] + weights[query, j]
-            if (tally > lead) | ((tally == lead) & (code < winner)):
-                winner, lead = code, tally
-            winners[query, j] = winner
-        for j in range(votes.shape[1]):
-            tallies[votes[query, j]] = 0
+        for i in range(first, first + k):
+            code = code_of[row[i]]
+            tally[code] += pointer(weights)[i]
+            if (tally[code] > lead) | ((tally[code] == lead) & (code < winner)):
+                winner, lead = code, tally[code]
+            pointer(winners)[i] = winner
+        for i in range(first, first + k):
+            tally[code_of[row[i]]] = 0

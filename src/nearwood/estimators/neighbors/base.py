@@ -1,6 +1,7 @@
 """What the neighbour estimators share: the metric, fitting, and the two kinds of search."""
 
 import warnings
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,12 +11,15 @@ from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
 from sklearn.base import MultiOutputMixin
 
+from nearwood.algorithms.additive.rows import without_repeats
 from nearwood.algorithms.matrices import Matrix, SparseRows
 from nearwood.algorithms.neighbors import metrics, model
-from nearwood.algorithms.neighbors.ranking import Neighborhoods, Neighbors
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
+from nearwood.algorithms.neighbors.ranking import Neighbors
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators import parameters as rules
 from nearwood.estimators.base import Estimator
+from nearwood.estimators.saved import SavedEstimator
 from nearwood.estimators.validation import check_features, fitted_levels
 from nearwood.frames import find_layout, is_frame
 from nearwood.runtime.threads import thread_count
@@ -61,7 +65,8 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
             X = X._fitted.X.to_scipy() if isinstance(X._fitted.X, SparseRows) else X._fitted.X
         elif hasattr(type(X), "query_radius"):
             X = np.asarray(X.data)
-        self._check_graph_format(X)
+        if self.metric == "precomputed":
+            return self._distances(X, fitting=True)
         categories = self.metric == "gower"
         try:
             return check_features(self, X, fitting=True, sparse=True, categories=categories)
@@ -100,16 +105,27 @@ class NeighborsEstimator(MultiOutputMixin, Estimator):
                 f"{' with weights' * ('w' in options)}. Use algorithm='auto'."
             )
 
-    def _check_graph_format(self, X: Any) -> None:
-        if self.metric == "precomputed" and issparse(X) and X.format in ("dok", "bsr", "dia"):
+    def _distances(self, X: Any, fitting: bool) -> Matrix:
+        """A graph's rows usually come nearest first, so they are left in their order."""
+        if issparse(X) and X.format in ("dok", "bsr", "dia"):
             raise ParameterError(
                 f"The {X.format!r} format is not supported due to its handling of explicit zeros: "
                 "it cannot tell a distance of 0 from none. Use 'csr'."
             )
+        return without_repeats(check_features(self, X, fitting=fitting, sparse=True, ordered=False))
 
     def _queries(self, X: Any) -> Matrix | None:
-        self._check_graph_format(X)
-        return None if X is None else check_features(self, X, sparse=True)
+        if X is None:
+            return None
+        is_given = self._fitted.metric.name == "precomputed"
+        return self._distances(X, False) if is_given else check_features(self, X, sparse=True)
+
+    def to_record(self) -> SavedEstimator:
+        """In a model file, even a graph has its columns in order."""
+        saved, X = super().to_record(), self._fitted.X
+        if isinstance(X, SparseRows):
+            return replace(saved, model=replace(self._fitted, X=X.ordered()))
+        return saved
 
     def _graph(self, found: Neighborhoods, mode: str) -> Any:
         values = found.distances if mode == "distance" else np.ones(len(found.rows))
@@ -197,9 +213,7 @@ class KNearest(NeighborsEstimator):
         It holds ones if `mode` is "connectivity", and distances if it is "distance".
         """
         _check_mode(mode)
-        distances, rows = self._find(X, n_neighbors)
-        starts = np.arange(0, rows.size + 1, rows.shape[1])
-        return self._graph(Neighborhoods(distances.ravel(), rows.ravel(), starts), mode)
+        return self._graph(Neighborhoods.of(self._find(X, n_neighbors)), mode)
 
 
 class WithinRadius(NeighborsEstimator):
@@ -209,8 +223,9 @@ class WithinRadius(NeighborsEstimator):
 
     def _find_within(self, X: Any, radius: Any = None, sort: bool = False) -> Neighborhoods:
         fitted, radius = self._fitted, self.radius if radius is None else radius
-        found = fitted.radius_neighbors(self._queries(X), radius, threads=thread_count(self.n_jobs))
-        return found.nearest_first() if sort else found
+        threads = thread_count(self.n_jobs)
+        found = fitted.radius_neighbors(self._queries(X), radius, threads=threads)
+        return found.nearest_first(threads) if sort else found
 
     def radius_neighbors(
         self,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearwood.algorithms.neighbors.ranking import Neighborhoods
+from nearwood.algorithms.neighbors.neighborhoods import Neighborhoods
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.neighbors.base import WithinRadius
 from nearwood.estimators.neighbors.voting import Voter, VotingClassifier, VotingRegressor
@@ -96,7 +96,7 @@ class RadiusNeighborsClassifier(RadiusVoter, VotingClassifier):
 
     def _shares_and_outliers(self, X: Any) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
         found = self._voters(X)
-        outliers = np.flatnonzero(np.diff(found.starts) == 0)
+        outliers = np.flatnonzero(found.sizes == 0)
         shares = self._fitted.shares(found, self._weighting)
         if len(outliers) == 0:
             return shares, outliers

@@ -14,6 +14,7 @@ from nearwood.estimators.neighbors.base import NeighborsEstimator
 from nearwood.estimators.scoring import Classifier, Regressor
 from nearwood.estimators.undo import undone_on_failure
 from nearwood.estimators.validation import check_label_columns, check_targets, check_weights
+from nearwood.runtime.threads import thread_count
 
 
 class Voter(NeighborsEstimator):
@@ -85,7 +86,8 @@ class VotingClassifier(Classifier, Voter):
 
     def predict(self, X: ArrayLike | None) -> NDArray[Any]:
         """The label of each query. X=None predicts each training row from the others."""
-        return self._labels(self._fitted.vote(self._voters(X), self._weighting))
+        threads = thread_count(self.n_jobs)
+        return self._labels(self._fitted.vote(self._voters(X), self._weighting, threads=threads))
 
     def predict_proba(self, X: ArrayLike | None) -> Any:
         """Each class's share of each query's vote; with several outputs, a list of such tables."""
