@@ -86,11 +86,26 @@ def test_parameters_match_scikit_learn(name, parameters):
 
 
 @pytest.mark.parametrize("name", ["GaussianNB", "MultinomialNB", "BernoulliNB"])
-def test_matches_the_textbook(name):
-    X, y = counts(90, 5, 3)
-    lesson = getattr(textbook, name)().fit(X, y)
-    expected = [lesson.probabilities(row) for row in X]
-    assert_allclose(getattr(nearwood, name)().fit(X, y).predict_proba(X), expected, atol=1e-7)
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    n_rows=st.integers(20, 200),
+    width=st.integers(1, 40),
+    n_classes=st.integers(1, 9),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    layout=st.sampled_from([np.asarray, np.asfortranarray, lambda X: X.repeat(2, 1)[:, ::2]]),
+    power=st.sampled_from([-100, -9, 0, 9, 100]),
+    weighted=st.booleans(),
+)
+def test_matches_the_textbook(name, n_rows, width, n_classes, dtype, layout, power, weighted):
+    """A weight stands for copies. Small counts tie often, and leave some classes no spread."""
+    X, y = counts(n_rows, width, n_classes)
+    X *= 2.0 ** (min(power, 9) if name == "MultinomialNB" else power)
+    weights = np.arange(n_rows) % 3 + 1 if weighted else np.ones(n_rows, int)
+    lesson = getattr(textbook, name)().fit(X.repeat(weights, axis=0), y.repeat(weights))
+    X = layout(X.astype(dtype))
+    ours = getattr(nearwood, name)().fit(X, y, weights if weighted else None)
+    expected = [lesson.probabilities(row) for row in X[:9]]
+    assert_allclose(ours.predict_proba(X)[:9], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", [*NAMES, "MixedNB"])

@@ -11,7 +11,7 @@ from nearwood.algorithms.bayes.levels import levels_in
 from nearwood.algorithms.matrices import Matrix, require_finite
 from nearwood.algorithms.records import require_shape
 from nearwood.errors import InputError, ParameterError
-from nearwood.estimators.bayes import BaseNB, checked_priors
+from nearwood.estimators.bayes.base import BaseNB, checked_priors
 from nearwood.estimators.parameters import ARRAY, DICT, NONE, is_whole, real
 from nearwood.estimators.validation import check_features
 from nearwood.frames import FrameLayout, find_layout, is_frame

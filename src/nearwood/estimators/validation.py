@@ -6,6 +6,7 @@ can often spot them in a pass that they make anyway.
 """
 
 import warnings
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -14,9 +15,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from nearwood.algorithms.labels import encode_labels
 from nearwood.algorithms.matrices import Matrix, as_dense, from_scipy, kernel_ready
 from nearwood.errors import InputError
+from nearwood.estimators.copying import as_dense_on_threads, encode_on_threads
 from nearwood.frames import find_layout, is_frame
 
 _NUMERIC = "fiub"
@@ -56,7 +57,7 @@ def check_features(
             ensure_all_finite=False,
         )
     if isinstance(table, np.ndarray):
-        return as_dense(table)
+        return as_dense_on_threads(table, estimator)
     return from_scipy(table).ordered() if ordered else from_scipy(table)
 
 
@@ -113,7 +114,7 @@ def _encode_frame(estimator: Any, X: Any, fitting: bool) -> Matrix:
 
 def check_labels(estimator: Any, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """The sorted classes of a one-output target, and each row's code."""
-    return _encode(_check_target(estimator, y, n_rows, several=False))
+    return _encode(estimator, _check_target(estimator, y, n_rows, several=False))
 
 
 def check_label_columns(
@@ -121,7 +122,7 @@ def check_label_columns(
 ) -> tuple[list[NDArray[Any]], NDArray[np.int32]]:
     """The classes of each output, and codes with the shape of y: (rows,) or (rows, outputs)."""
     y = _check_target(estimator, y, n_rows, several=True)
-    classes, codes = zip(*map(_encode, y.reshape(n_rows, -1).T), strict=True)
+    classes, codes = zip(*map(partial(_encode, estimator), y.reshape(n_rows, -1).T), strict=True)
     return list(classes), codes[0] if y.ndim == 1 else np.column_stack(codes)
 
 
@@ -185,9 +186,9 @@ def _check_target(estimator: Any, y: Any, n_rows: int, several: bool) -> NDArray
     return array
 
 
-def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def _encode(estimator: Any, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     try:
-        classes, codes = encode_labels(labels)
+        classes, codes = encode_on_threads(labels, estimator)
     except TypeError:
         raise InputError(
             "Input y contains NaN, None or labels of mixed types, which cannot be sorted. Drop the "

@@ -18,7 +18,7 @@ from nearwood.algorithms.bayes.inputs import refuse, require_settings, split
 from nearwood.algorithms.bayes.levels import LevelCounts, count_levels, levels_in
 from nearwood.algorithms.bayes.numbers import Curves, Moments, measure
 from nearwood.algorithms.bayes.settings import Settings
-from nearwood.algorithms.bayes.shares import LogShares, Table
+from nearwood.algorithms.bayes.shares import LogShares, Table, normalise
 from nearwood.algorithms.bayes.words import WordSmoother, count_words
 from nearwood.algorithms.labels import class_totals
 from nearwood.algorithms.matrices import Matrix, SparseRows, kernel_ready, require_width
@@ -27,7 +27,7 @@ from nearwood.errors import InputError
 from nearwood.runtime.threads import run_in_blocks
 
 _UNWEIGHTED = np.empty(0)
-_LABELS_IN_A_BLOCK = 1 << 17
+_CELLS_IN_A_BLOCK = 1 << 17
 
 
 class Evidence(NamedTuple):
@@ -68,8 +68,8 @@ class NaiveBayes(Record):
     ) -> Table:
         """log P(class | row), which stays exact where the probability rounds to 0."""
         logs = self.joint_log_likelihood(X, words=words, threads=threads)
-        logs -= logs.max(axis=1, keepdims=True)
-        logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+        step = 1 + _CELLS_IN_A_BLOCK // self.n_classes
+        run_in_blocks(normalise, logs, n_rows=len(logs), block_rows=step, threads=threads)
         return logs
 
     def evidence(self, X: Matrix, *, words: Matrix | None = None) -> Evidence:
@@ -275,7 +275,7 @@ def _class_totals(
         part = None if weights is None else weights[start:stop]
         return class_totals(y[start:stop], n_classes, part)
 
-    step = max(_LABELS_IN_A_BLOCK, 64 * n_classes)
+    step = max(_CELLS_IN_A_BLOCK, 64 * n_classes)
     return reduce(np.add, run_in_blocks(add_up, n_rows=n_rows, block_rows=step, threads=threads))
 
 

@@ -12,7 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.additive import TILE_ROWS, Scorer, Term
+from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.matrices import Matrix
+from nearwood.runtime.jit import kernel
+from nearwood.runtime.simd import (
+    at,
+    convert,
+    exp,
+    gather,
+    get_lane,
+    lane_numbers,
+    log,
+    maximum,
+    minimum,
+    splat,
+)
 
 Table = NDArray[np.float64]
 
@@ -43,6 +57,25 @@ def log_shares(
     np.log(shares, out=shares)
     shares -= np.log(totals)
     return LogShares(shares, orders)
+
+
+@kernel
+def normalise(logs: NDArray, start: int, stop: int) -> None:
+    """Shift each row of logarithms so that their exponentials add up to 1. A lane is a row."""
+    n_classes = logs.shape[1]
+    for first in range(start, stop, LANES):
+        corner, n_rows = at(logs, first * n_classes), min(LANES, stop - first)
+        rows = minimum(convert(lane_numbers(LANES), np.int64), n_rows - 1) * n_classes
+        highest, total = splat(-np.inf, LANES), splat(0.0, LANES)
+        for c in range(n_classes):
+            highest = maximum(gather(corner, rows + c), highest)
+        for c in range(n_classes):
+            total += exp(gather(corner, rows + c) - highest)
+        total = log(total)
+        for i in range(n_rows):
+            row, top, excess = at(corner, i * n_classes), get_lane(highest, i), get_lane(total, i)
+            for c in range(n_classes):
+                row[c] = row[c] - top - excess
 
 
 class LimitScorer(Scorer):
