@@ -207,14 +207,23 @@ def table_row(name: str, job: Callable[[], Any], n_cores: int, wake: float) -> s
     alone = min(timed(job, 1, time.thread_time) for _ in runs)
     on_two = min(first, *(timed(job, 2, time.perf_counter) for _ in runs))
 
-    def predict(n_cores: int) -> tuple[Strand, str]:
-        strand = min((Recorder().record(job, n_cores) for _ in runs), key=Pool(1).seconds)
-        worst, best = (alone / Pool(n_cores, delay).seconds(strand) for delay in (wake, 0.0))
-        return strand, f"{worst:.1f} to {best:.1f}x"
+    def record(n_cores: int) -> Strand:
+        return min((Recorder().record(job, n_cores) for _ in runs), key=Pool(1).seconds)
 
-    strand, many = predict(n_cores)
-    serial = sum(step.seconds for step in strand if isinstance(step, Stretch)) / alone
-    cells = name, f"{1000 * alone:,.0f} ms", f"{serial:.1%}", many, predict(2)[1]
+    def predict(strand: Strand, n_cores: int) -> str:
+        worst, best = (alone / Pool(n_cores, delay).seconds(strand) for delay in (wake, 0.0))
+        return f"{worst:.1f} to {best:.1f}x"
+
+    many, two = record(n_cores), record(2)
+    alone = min(alone, *map(Pool(1).seconds, (many, two)))  # A slow spell must not flatter.
+    serial = sum(step.seconds for step in many if isinstance(step, Stretch)) / alone
+    cells = (
+        name,
+        f"{1000 * alone:,.0f} ms",
+        f"{serial:.1%}",
+        predict(many, n_cores),
+        predict(two, 2),
+    )
     return f"| {' | '.join(cells)} | {alone / on_two:.1f}x |"
 
 
