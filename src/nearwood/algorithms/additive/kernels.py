@@ -20,6 +20,7 @@ from nearwood.runtime.simd import (
     convert,
     first_lanes,
     fma,
+    gather,
     get_lane,
     lane_sum,
     lanes_in,
@@ -210,12 +211,14 @@ def add_sparse_line(
     A loop over each row would mostly wait on its own end, which cannot be foreseen. So a tile's
     `products` are made in one loop, and most rows then add theirs up in one vector.
     """
-    value_at, column_at, start_of = pointer(values), pointer(columns), pointer(starts)
-    weight_of, product_at, score_of = pointer(line), pointer(products), at(scores, -start)
+    start_of, score_of, last_whole = pointer(starts), at(scores, -start), len(values) - 3
     for tile in range(start, stop, TILE_ROWS):
         end, first = min(tile + TILE_ROWS, stop), start_of[tile]
-        for entry in range(first, start_of[end]):
-            product_at[entry - first] = value_at[entry] * weight_of[column_at[entry]]
+        for entry in range(first, min(start_of[end], last_whole), 4):
+            weights = gather(line, load(columns, entry, 4))
+            store(products, entry - first, load(values, entry, 4) * weights)
+        for entry in range(max(first, last_whole), start_of[end]):
+            products[entry - first] = values[entry] * line[columns[entry]]
         for row in range(tile, end):
             total, last = splat(0.0, ROW_LANES), start_of[row + 1]
             for entry in range(start_of[row], last, ROW_LANES):

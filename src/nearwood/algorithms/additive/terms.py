@@ -68,7 +68,7 @@ class Linear:
             return
         rows, scores = (X.values, X.columns, X.starts), room[WORKSPACE:]
         if weights.n_classes == 1 and not self._by_presence:
-            products = np.empty(X.starts[stop] - X.starts[start] + kernels.ROW_LANES)
+            products = np.empty(_most_in_a_tile(X.starts[start : stop + 1]) + kernels.ROW_LANES)
             kernels.add_sparse_line(*rows, weights.padded, products, scores, *block)
         else:
             add = kernels.sparse_kernel(kernels.class_lanes(weights.n_classes), self._by_presence)
@@ -115,6 +115,11 @@ class Lookup:
         parts = np.zeros((len(self._table), len(row)))
         parts[:, known] = self._table[:, self._borders[:-1][known] + row[known].astype(np.int64)]
         return parts
+
+
+def _most_in_a_tile(starts: NDArray[np.int64]) -> int:
+    firsts = starts[:: kernels.TILE_ROWS]
+    return max((firsts[1:] - firsts[:-1]).max(initial=0), starts[-1] - firsts[-1])
 
 
 def _row_offsets(width: int) -> NDArray[np.int64]:
