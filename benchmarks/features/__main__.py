@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import subprocess
 import tempfile
 import warnings
 
@@ -15,14 +16,16 @@ FEATURES = [*files.FEATURES, *models.FEATURES, *pictures.FEATURES, *commands.FEA
 def cell(feature: Feature, size: int, only_ours: bool) -> str:
     """Our time and, if there are peers, how many times quicker it is than the quickest."""
     jobs = feature.jobs(size)
-    if feature.needs_a_first_run:
-        jobs[OURS]()
-    ours = best_time(jobs.pop(OURS))[0]
+    job = jobs.pop(OURS)
+    ours, result = best_time(job)
+    is_command = isinstance(result, subprocess.CompletedProcess)
+    if b"compiling" in result.stderr if is_command else ours > 0.1:  # It may have had one run only.
+        ours = best_time(job)[0]
     text = f"{1000 * ours:,.{1 if ours < 0.1 else 0}f} ms"
     if only_ours or not jobs:
         return text
-    theirs, peer = min((best_time(job)[0], peer) for peer, job in jobs.items())
-    return f"{text}, **{theirs / ours:.1f}x** {peer}"
+    theirs, peer = min((best_time(each)[0], peer) for peer, each in jobs.items())
+    return f"{text}, **{theirs / ours:.{1 if theirs > ours / 2 else 2}f}x** {peer}"
 
 
 def main() -> None:
@@ -34,7 +37,7 @@ def main() -> None:
     print("| Feature | Sizes | Tiny | Usual | Ten times |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for feature in (each for each in FEATURES if arguments.word in each.name):
-            sizes = f"{' / '.join(f'{size:,}' for size in feature.sizes)} {feature.unit}"
+            sizes = " / ".join(f"{size:,}" for size in feature.sizes) + f" {feature.unit}"
             cells = [cell(feature, size, arguments.ours) for size in feature.sizes]
             cells += [""] * (3 - len(cells))
             print(f"| {feature.name} | {sizes} | {' | '.join(cells)} |", flush=True)

@@ -67,13 +67,13 @@ def train(*more: str) -> Any:
 
 
 FEATURES = [
-    Feature("`nearwood --help`", lambda _: ours("--help"), (0,)),
+    Feature("`nearwood --help`", lambda _: ours("--help"), (1,), "page"),
     Feature("`nearwood demo`", lambda _: ours("demo"), (150,)),
     Feature("`nearwood ask`", lambda _: ours("ask", ANIMALS, replies="yes\nno\n"), (2,), "replies"),
-    Feature("`nearwood train`", train(), SIZES, needs_a_first_run=False),
-    Feature("`nearwood train --cluster local`", train("--cluster", "local"), SIZES, "rows", False),
-    Feature("`nearwood predict`", partial(with_a_forest, "predict"), SIZES, "rows", False),
-    Feature("`nearwood explain`", partial(with_a_forest, "explain"), SIZES, "rows", False),
-    Feature("`nearwood plot`", partial(with_a_forest, "plot"), SIZES, "rows", False),
-    Feature("`nearwood export`", partial(with_a_forest, "export"), SIZES[:2], "rows", False),
+    Feature("`nearwood train`", train(), SIZES),
+    Feature("`nearwood train --cluster local`", train("--cluster", "local"), SIZES),
+    Feature("`nearwood predict`", partial(with_a_forest, "predict"), SIZES),
+    Feature("`nearwood explain`", partial(with_a_forest, "explain"), SIZES),
+    Feature("`nearwood plot`", partial(with_a_forest, "plot"), SIZES),
+    Feature("`nearwood export`", partial(with_a_forest, "export"), SIZES[:2]),
 ]

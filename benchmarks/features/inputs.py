@@ -19,7 +19,6 @@ class Feature(NamedTuple):
     jobs: Callable[[int], Jobs]
     sizes: tuple[int, ...] = (150, 5_000, 50_000)
     unit: str = "rows"
-    needs_a_first_run: bool = True  # To load or compile kernels.
 
 
 @cache

@@ -1,6 +1,7 @@
 """Saving, converting and explaining a fitted model. Forests have ten trees."""
 
 import pickle
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -81,11 +82,10 @@ def importances(n_rows: int) -> Jobs:
     (ours, theirs), (X, y) = both_fitted(FOREST, n_rows), numbers(n_rows + 1)
     n_scored = nearwood.explain(ours, X, y).n_rows
     n_repeats = min(10, 3000 // n_scored) or 1
-    return {
-        OURS: lambda: nearwood.explain(ours, X, y),
-        "sklearn": lambda: permutation_importance(
-            theirs, X[:n_scored], y[:n_scored], n_repeats=n_repeats
-        ),
+    forests = {"sklearn": theirs, "sklearn, one thread": copy(theirs).set_params(n_jobs=None)}
+    return {OURS: lambda: nearwood.explain(ours, X, y)} | {
+        name: partial(permutation_importance, each, X[:n_scored], y[:n_scored], n_repeats=n_repeats)
+        for name, each in forests.items()
     }
 
 

@@ -58,7 +58,7 @@ def regions(n_rows: int) -> Jobs:
 
 
 def confusion(n_rows: int) -> Jobs:
-    (ours, theirs), (X, y) = both_fitted(FOREST, n_rows), numbers(n_rows)
+    (ours, theirs), (X, y) = both_fitted("DecisionTreeClassifier", n_rows), numbers(n_rows)
     return drawing(
         lambda ax: plot.confusion(ours, X, y, ax=ax),
         lambda ax: metrics.ConfusionMatrixDisplay.from_estimator(theirs, X, y, ax=ax),
