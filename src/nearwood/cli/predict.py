@@ -10,6 +10,7 @@ import click
 from nearwood.cli.models import open_model
 from nearwood.cli.options import reading_options
 from nearwood.errors import InputError
+from nearwood.extras import needs_extra
 from nearwood.storage.paths import require_a_place
 from nearwood.views.plain import printable
 
@@ -66,9 +67,10 @@ def _predict_on(
     keep: tuple[str, ...],
     reading: "ReadOptions",
 ) -> None:
-    from nearwood.cluster.prediction import write_answers
     from nearwood.workflow.guesses import counted
 
+    with needs_extra("cluster", "Running on a cluster"):
+        from nearwood.cluster.prediction import write_answers
     if out is None or str(out) == "-":
         raise InputError("A cluster writes its answers as Parquet files. Give --out a new folder.")
     written = write_answers(model, folder, out, keep, cluster, reading=reading)

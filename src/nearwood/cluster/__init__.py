@@ -10,12 +10,27 @@ does all the scheduling, and recomputes whatever a lost worker held.
     prediction.py               `predict`, part by part into Parquet
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from nearwood.extras import needs_extra
 
 with needs_extra("cluster", "Running on a cluster"):
     from nearwood.cluster.connection import ClusterError, connect
-    from nearwood.cluster.fitting import fit
-    from nearwood.cluster.prediction import predict
     from nearwood.cluster.training import train
 
+if TYPE_CHECKING:
+    from nearwood.cluster.fitting import fit
+    from nearwood.cluster.prediction import predict
+
 __all__ = ["ClusterError", "connect", "fit", "predict", "train"]
+
+# These import pandas and Arrow, for which neither `train` nor its workers should wait.
+_HOMES = {"fit": "fitting", "predict": "prediction"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra("cluster", "Running on a cluster"):
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
