@@ -42,13 +42,26 @@ class _InsertOptions(FunctionPass):
         return True
 
 
-class _LoopsLeftRolled(Lower):
-    """Tell LLVM not to unroll loops of unknown length.
-
-    Ours are vectors already, and often short, so the extra branches only mispredict.
-    """
+class _Lower(Lower):
+    def lower_binop(self, result_type: Any, expression: Any, operator: Any) -> Any:
+        """As Numba's, but with the remembered type of the operation."""
+        if expression.static_rhs is not ir.UNDEFINED:  # A constant power.
+            return super().lower_binop(result_type, expression, operator)
+        context, typed = self.context, self.fndesc.calltypes[expression]
+        typing = _RememberedTypes(context.typing_context)
+        function = typing.resolve_value_type(operator)
+        emit = context.get_function(
+            function, typing.resolve_function_type(function, typed.args, {})
+        )
+        operands = zip((expression.lhs, expression.rhs), typed.args, strict=True)
+        result = emit(self.builder, [self._cast_var(*operand) for operand in operands])
+        return context.cast(self.builder, result, typed.return_type, result_type)
 
     def lower_function_body(self) -> Any:
+        """Also tell LLVM not to unroll loops of unknown length.
+
+        Ours are vectors already, and often short, so the extra branches only mispredict.
+        """
         entry = super().lower_function_body()
         advice = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
         graph = self.func_ir.variable_lifetime.cfg
@@ -64,7 +77,7 @@ class _LoopsLeftRolled(Lower):
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):
     _name = "nearwood_lowering"
-    lowering_class = _LoopsLeftRolled
+    lowering_class = _Lower
 
 
 _PASSES = (
@@ -86,6 +99,11 @@ _PASSES = (
 class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        """Numba's first round only prepares for pruning reference counts, and there are none."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class _Unassembled(_Library):

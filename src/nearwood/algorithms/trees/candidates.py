@@ -63,7 +63,7 @@ def slot_keys(work: Work, slot: int) -> Memory:
 def offer(work: Work, feature: int, low: int, high: int, missing_side: int, trust: float) -> None:
     """Enter the keys in the next slot. Their gain is multiplied by `trust` when compared."""
     slot = work.n_slots
-    if work.limited:
+    if work.least_rows > 1:
         low, high = _narrow_to_large_leaves(work, slot_keys(work, slot), low, high)
         if low >= high:
             return

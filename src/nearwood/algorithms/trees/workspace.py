@@ -79,8 +79,8 @@ def _link_stages(work: Struct, job: Job) -> None:
     random, sparse = job.settings.splitter == "random", job.is_sparse
     double = isinstance(X, SparseRows) or X.itemsize == 8
     reads = {"random": random, "double": random and double}
-    irregular, limited = has_levels or job.table.has_missing, work.least_rows > 1
-    work.search = work.link(search, **reads, sparse=sparse, irregular=irregular, limited=limited)
+    irregular = has_levels or job.table.has_missing
+    work.search = work.link(search, **reads, sparse=sparse, irregular=irregular)
     if work.most_rows_turned:
         widths = {"byte_ranks": job.table.cell_bytes == 1, "short_ranks": job.table.cell_bytes == 2}
         work.fetch_all_keys = work.link(columns.fetch_all_keys, **widths)
@@ -105,9 +105,7 @@ def _link_stages(work: Struct, job: Job) -> None:
     if has_levels:
         work.settle_levels = work.link(categories.settle_levels, **reads)
         if not random:
-            work.order_levels = work.link(
-                categories.order_levels, regression=regression, limited=limited
-            )
+            work.order_levels = work.link(categories.order_levels, regression=regression)
     describes = {"regression": regression, "absolute": absolute}
     if job.is_monotonic:
         work.pass_bounds = work.link(leaves.pass_bounds, **describes)
