@@ -39,26 +39,29 @@ def _fold(
 ) -> dict[str, NDArray[Any]]:
     order = _preorder(np.array(nodes.left, np.int64), np.array(nodes.right, np.int64))
     is_split = nodes.left[order] != LEAF
-    splits, leaves = order[is_split], order[~is_split]
-    require_indices("a tree's features", nodes.feature[splits], len(n_levels))
-    of_levels = n_levels[nodes.feature[splits]] > 0
+    at_splits, at_leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
+    splits, leaves = order[at_splits], order[at_leaves]
+    features = nodes.feature[splits]
+    require_indices("a tree's features", features, len(n_levels))
+    of_levels = n_levels[features] > 0
     subsets = [np.unique(nodes.categories[node]) for node in splits[of_levels].tolist()]
-    codes = np.where(is_split, 2 * nodes.feature[order] + nodes.missing_left[order], MIXED)
+    codes = np.full(len(order), MIXED, np.int32)
+    codes[at_splits] = 2 * features + nodes.missing_left[splits]
     counted = valued = impure = order
-    if criterion:
-        counted = valued = leaves
-        pure = nodes.impurity[leaves] == 0
-        impure = leaves[:0] if n_classes else leaves[~pure]
-        codes[~is_split] = np.where(pure, PURE, MIXED)
-        if len(n_classes) == 1:
-            shares = nodes.value[leaves]
-            pure = (shares.max(axis=1) == 1) & (np.count_nonzero(shares, axis=1) == 1)
-            codes[~is_split] = np.where(pure, PURE - shares.argmax(axis=1), MIXED)
-            valued = leaves[~pure]
+    if criterion and len(n_classes) == 1:
+        shares = nodes.value.take(leaves, axis=0)
+        rows, classes = np.divmod(np.flatnonzero(shares != 0), shares.shape[1])
+        is_pure = (np.bincount(rows)[rows] == 1) & (shares[rows, classes] == 1)
+        codes[at_leaves[rows[is_pure]]] = PURE - classes[is_pure]
+        counted, valued, impure = leaves, leaves[codes[at_leaves] == MIXED], leaves[:0]
+    elif criterion:
+        is_pure = nodes.impurity[leaves] == 0
+        codes[at_leaves[is_pure]] = PURE
+        counted, valued, impure = leaves, leaves, leaves[:0] if n_classes else leaves[~is_pure]
     return {
-        "codes": codes.astype(np.int32),
+        "codes": codes,
         "thresholds": np.where(of_levels, 0.0, nodes.threshold[splits]),
-        "values": nodes.value[valued].astype(np.float64),
+        "values": nodes.value.take(valued, axis=0).astype(np.float64),
         "impurities": nodes.impurity[impure].astype(np.float64),
         "row_counts": nodes.n_rows[counted].astype(np.int32),
         "weights": nodes.weight[counted].astype(np.float64),

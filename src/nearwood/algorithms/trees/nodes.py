@@ -56,12 +56,14 @@ class Nodes:
         """How many splits lie above each node."""
         depth, ancestor = (self.parent >= 0).astype(np.int64), np.maximum(self.parent, 0)
         for _ in range(len(self).bit_length()):  # Each round doubles the distance climbed.
+            if not ancestor.any():
+                break
             depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
         return depth
 
 
 def unfold(tree: "Forest") -> Nodes:
-    """The nodes of a forest of one tree."""
+    """The nodes of a forest of one tree; or of several, numbered on from tree to tree."""
     codes = tree.codes.astype(np.int32)
     sizes, splits = np.empty_like(codes), np.flatnonzero(codes >= 0)
     count_subtrees(codes, sizes, np.zeros_like(codes))
@@ -69,7 +71,11 @@ def unfold(tree: "Forest") -> Nodes:
     left[splits], right[splits] = splits + 1, splits + 1 + sizes[splits + 1]
     feature[splits] = codes[splits] >> 1
     of_levels = splits[tree.n_levels[feature[splits]] > 0]
-    subsets = np.split(tree.subset_levels.astype(np.int32), tree.subset_sizes.cumsum())
+    subsets = (
+        np.split(tree.subset_levels.astype(np.int32), tree.subset_sizes.cumsum())
+        if len(of_levels)
+        else []
+    )
     threshold = np.full(len(codes), np.nan)
     threshold[splits], threshold[of_levels] = tree.thresholds, np.nan
     if tree.criterion:
@@ -97,7 +103,7 @@ def _derive_statistics(tree: "Forest", left: NDArray, right: NDArray) -> tuple[N
     _add_up(right, weight)
     _average_up(right, weight, value)
     if tree.criterion == "gini":
-        return value, n_rows, weight, (value * (1 - value)).sum(axis=1) / tree.n_outputs
+        return value, n_rows, weight, np.einsum("ij,ij->i", value, 1 - value) / tree.n_outputs
     if tree.criterion == "entropy":
         bits = 0.0 - (value * np.log2(np.where(value > 0, value, 1))).sum(axis=1)
         return value, n_rows, weight, bits / tree.n_outputs

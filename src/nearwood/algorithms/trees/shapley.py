@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Matrix, SparseRows, require_finite, require_width
 from nearwood.algorithms.trees.forest import Forest
-from nearwood.algorithms.trees.nodes import LEAF, Nodes
+from nearwood.algorithms.trees.nodes import LEAF, Nodes, unfold
 from nearwood.runtime import simd
 from nearwood.runtime.buffers import aligned_zeros
 from nearwood.runtime.jit import inlined, kernel
@@ -48,6 +48,7 @@ class _Batch(NamedTuple):
     subsets: NDArray[np.float64]
     weight: NDArray[np.float64]
     value: NDArray[np.float64]
+    mean_sum: NDArray[np.float64]  # Of the trees' expected values.
     points: NDArray[np.float64]
     point_weights: NDArray[np.float64]
     height: int  # Of the deepest tree.
@@ -80,7 +81,7 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
     padded = np.zeros((n_groups * LANES, n_features))
     padded[:n_rows] = X.to_dense() if isinstance(X, SparseRows) else X
     groups = padded.reshape(n_groups, LANES, n_features).transpose(0, 2, 1).copy()
-    spans = blocks(forest.n_trees, _BATCH_NODES * forest.n_trees // len(forest.codes) + 1)
+    spans = _spans(forest)
     n_parts = min(len(spans), -(-_ITEMS // max(n_groups, 1)))
 
     def add_part(part: int) -> NDArray:
@@ -99,47 +100,54 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
 
 def expected_value(forest: Forest) -> NDArray[np.float64]:
     """The answer when no feature is known: the leaves' values, averaged by training weight."""
-    means = [
-        np.average(nodes.value, axis=0, weights=nodes.weight * (nodes.left == LEAF))
-        for nodes in map(forest.nodes, range(forest.n_trees))
-    ]
-    return np.mean(means, axis=0)
+    return sum(_find_batch(forest, span).mean_sum for span in _spans(forest)) / forest.n_trees
+
+
+def leaf_values(forest: Forest, leaves: NDArray[np.int64]) -> NDArray[np.float64]:
+    """What each tree says at one of its leaves, as `apply` numbers them: trees by values."""
+    nodes, found = forest.starts[:-1] + leaves, []
+    for first, stop in _spans(forest):
+        value = _find_batch(forest, (first, stop)).value
+        found.append(value[nodes[first:stop] - forest.starts[first]])
+    return np.concatenate(found)
+
+
+def _spans(forest: Forest) -> list[tuple[int, int]]:
+    return blocks(forest.n_trees, _BATCH_NODES * forest.n_trees // len(forest.codes) + 1)
 
 
 def _find_batch(forest: Forest, span: tuple[int, int]) -> _Batch:
     is_small = 8 * len(forest.codes) * (7 + forest.values.shape[1]) <= _MOST_KEPT_BYTES
     kept = _kept.setdefault(forest, {}) if is_small else {}
     if span not in kept:
-        kept[span] = _describe([forest.nodes(tree) for tree in range(*span)])
+        kept[span] = _describe(unfold(forest.take(range(*span))))
     return kept[span]
 
 
-def _describe(trees: list[Nodes]) -> _Batch:
-    def joined(name: str) -> NDArray:
-        return np.concatenate([getattr(nodes, name) for nodes in trees])
-
-    counts, depth, feature = list(map(len, trees)), joined("depth"), joined("feature")
-    roots = np.flatnonzero(depth == 0)
-    most_features = min(int(depth.max()), len(np.unique(feature)) - 1)
+def _describe(nodes: Nodes) -> _Batch:
+    height, roots = int(nodes.depth.max()), np.flatnonzero(nodes.parent < 0)
+    most_features = min(height, np.count_nonzero(np.bincount(nodes.feature + 1)) - 1)
     points, point_weights = _gauss_rule(most_features // 2 + 1)
-    subsets = {r + n: s for r, t in zip(roots, trees, strict=True) for n, s in t.categories.items()}
-    sizes = np.zeros(len(depth) + 1, np.int64)
-    sizes[1:][list(subsets)] = list(map(len, subsets.values()))
+    sizes = np.zeros(len(nodes) + 1, np.int64)
+    sizes[1:][list(nodes.categories)] = list(map(len, nodes.categories.values()))
+    weights = nodes.weight * (nodes.left == LEAF)
+    weights /= np.add.reduceat(weights, roots).repeat(np.diff(roots, append=len(nodes)))
     return _Batch(
-        joined("parent") + roots.repeat(counts),
-        depth,
-        feature,
-        joined("threshold"),
-        joined("missing_left"),
+        nodes.parent,
+        nodes.depth,
+        nodes.feature,
+        nodes.threshold,
+        nodes.missing_left,
         sizes.cumsum(),
-        np.concatenate([np.zeros(0), *subsets.values()]),
-        joined("weight"),
-        joined("value"),
+        np.concatenate([np.zeros(0), *nodes.categories.values()]),
+        nodes.weight,
+        nodes.value,
+        np.einsum("i,ij->j", weights, nodes.value),
         points,
         point_weights,
-        int(depth.max()) + 1,
+        height + 1,
         len(points),
-        trees[0].value.shape[1],
+        nodes.value.shape[1],
     )
 
 

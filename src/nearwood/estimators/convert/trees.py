@@ -75,11 +75,13 @@ def from_sklearn(model: Any, kind: type) -> Any:
 
 def _read_nodes(tree: Any) -> trees.Nodes:
     outputs = [tree.value[:, output, :count] for output, count in enumerate(tree.n_classes)]
+    threshold, splits = tree.threshold.copy(), np.flatnonzero(tree.children_left != trees.LEAF)
+    threshold[splits] = as_if_rounded(threshold[splits])
     return trees.Nodes(
         left=tree.children_left,
         right=tree.children_right,
         feature=tree.feature,
-        threshold=as_if_rounded(tree.threshold),
+        threshold=threshold,
         missing_left=tree.missing_go_to_left.astype(bool),
         categories={},
         value=np.hstack(outputs),

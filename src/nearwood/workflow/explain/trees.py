@@ -7,10 +7,8 @@ shares are exact SHAP values.
 import math
 from itertools import pairwise
 
-import numpy as np
-
 from nearwood.algorithms.trees import Nodes
-from nearwood.algorithms.trees.shapley import expected_value, shap_values
+from nearwood.algorithms.trees.shapley import expected_value, leaf_values, shap_values
 from nearwood.workflow.explain.naming import cell_text
 from nearwood.workflow.explain.reasons import Part, Reasons, Sum, by_column, count_votes, whole_row
 from nearwood.workflow.explain.subject import Query, Slot, Subject
@@ -28,7 +26,7 @@ def reasons(subject: Subject, query: Query) -> Reasons:
     parts = by_column(subject, query, shap_values(forest, X)[0, :, output])
     start = float(expected_value(forest)[output])
     shares = Sum("columns", subject.quantity(query), "an average row", start, parts, query.figure)
-    values = np.array([forest.nodes(tree).value[leaf] for tree, leaf in enumerate(leaves)])
+    values = leaf_values(forest, leaves)
     if subject.classes:
         return Reasons((shares,), count_votes(subject.classes, values.argmax(axis=1)))
     sides = ("below the average row", "at or above the average row")
