@@ -2,29 +2,40 @@
 
 import argparse
 import contextlib
-import subprocess
 import tempfile
+import time
 import warnings
+from collections.abc import Callable
+from subprocess import CompletedProcess
+from typing import Any
 
 from benchmarks.features import commands, files, models, pictures
 from benchmarks.features.inputs import Feature
-from benchmarks.harness import OURS, best_time
+from benchmarks.harness import OURS
 
 FEATURES = [*files.FEATURES, *models.FEATURES, *pictures.FEATURES, *commands.FEATURES]
+
+
+def seconds(job: Callable[[], Any]) -> float:
+    """The best of a few runs. The first also loads kernels, so only a command may have no other."""
+    times: list[float] = []
+    while len(times) < 2 or (sum(times) < 0.2 and len(times) < 9):
+        start = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - start)
+        if isinstance(result, CompletedProcess) and b"compiling" not in result.stderr:
+            break
+    return min(times)
 
 
 def cell(feature: Feature, size: int, only_ours: bool) -> str:
     """Our time and, if there are peers, how many times quicker it is than the quickest."""
     jobs = feature.jobs(size)
-    job = jobs.pop(OURS)
-    ours, result = best_time(job)
-    is_command = isinstance(result, subprocess.CompletedProcess)
-    if b"compiling" in result.stderr if is_command else ours > 0.1:  # It may have had one run only.
-        ours = best_time(job)[0]
+    ours = seconds(jobs.pop(OURS))
     text = f"{1000 * ours:,.{1 if ours < 0.1 else 0}f} ms"
     if only_ours or not jobs:
         return text
-    theirs, peer = min((best_time(each)[0], peer) for peer, each in jobs.items())
+    theirs, peer = min((seconds(job), peer) for peer, job in jobs.items())
     return f"{text}, **{theirs / ours:.{1 if theirs > ours / 2 else 2}f}x** {peer}"
 
 
