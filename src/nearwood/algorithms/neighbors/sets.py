@@ -26,12 +26,12 @@ def _on_counts(function: Any) -> Compiled:
     @inlined
     def measure(X: Memory, row: int, Q: Memory, query: int, weights: Memory, p: float) -> float:
         n_words = X.shape[1]
-        x, q, both, one, other = at(X, row * n_words), at(Q, query * n_words), 0, 0, 0
+        x, q, both, differing, one = at(X, row * n_words), at(Q, query * n_words), 0, 0, 0
         for j in range(n_words):
             both += count_bits(x[j] & q[j])
-            one += count_bits(x[j] & ~q[j])
-            other += count_bits(~x[j] & q[j])
-        return formula(both, one, other, len(weights))
+            differing += count_bits(x[j] ^ q[j])
+            one += count_bits(x[j] & ~q[j])  # Left out by the compiler where only the sum matters.
+        return formula(both, one, differing - one, len(weights))
 
     return measure
 

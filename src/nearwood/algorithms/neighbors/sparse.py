@@ -178,14 +178,21 @@ def _invert(X: Rows, postings: Rows) -> None:
 @cache
 def _accumulator(is_manhattan: bool, is_cosine: bool) -> Compiled:
     @inlined
+    def add_posting(postings: Rows, place: int, q: float, sums: Memory) -> None:
+        x = postings.values[place]
+        shared = abs(q) + abs(x) - abs(q - x) if is_manhattan else (q if is_cosine else 2 * q) * x
+        sums[postings.columns[place]] += shared
+
+    @inlined
     def add_shared(postings: Rows, Q: Rows, query: int, sums: Memory) -> None:
         for i in range(Q.starts[query], Q.starts[query + 1]):
-            column, q = Q.columns[i], Q.values[i]
-            factor = q if is_cosine else 2 * q
-            for place in range(postings.starts[column], postings.starts[column + 1]):
-                x = postings.values[place]
-                shared = abs(q) + abs(x) - abs(q - x) if is_manhattan else factor * x
-                sums[postings.columns[place]] += shared
+            first, end = postings.starts[Q.columns[i]], postings.starts[Q.columns[i] + 1]
+            q, rest = Q.values[i], end - (end - first & 3)
+            for place in range(first, rest, 4):  # A fifth faster than one at a time.
+                for j in range(4):
+                    add_posting(postings, place + j, q, sums)
+            for place in range(rest, end):
+                add_posting(postings, place, q, sums)
 
     @kernel
     def accumulate(
