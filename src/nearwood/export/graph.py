@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, helper, numpy_helper
+from onnx import AttributeProto, ModelProto, helper, numpy_helper
 
 from nearwood import __version__
 from nearwood.errors import InputError
@@ -118,7 +118,9 @@ class Graph:
         """A node with several outputs."""
         sources = [self._as_value(source).name for source in inputs]
         names = [self._new_name(operator) for _ in range(n_outputs)]
-        self._nodes.append(helper.make_node(operator, sources, names, **attributes))
+        node = helper.make_node(operator, sources, names, domain=attributes.pop("domain", None))
+        node.attribute.extend(_attribute(*pair) for pair in sorted(attributes.items()))
+        self._nodes.append(node)
         return [Value(self, name) for name in names]
 
     def join(self, blocks: Sequence[Any]) -> Value:
@@ -175,6 +177,17 @@ class Graph:
     def _new_name(self, stem: str) -> str:
         names = (f"{stem}_{number}" for number in self._numbers)
         return next(name for name in names if name not in self._names)
+
+
+def _attribute(name: str, value: Any) -> AttributeProto:
+    """onnx's helper tests each item of a list, which would be most of a forest's time."""
+    if not isinstance(value, np.ndarray):
+        return helper.make_attribute(name, value)
+    if name.endswith("_as_tensor"):
+        return helper.make_attribute(name, numpy_helper.from_array(value))
+    if value.dtype == object:
+        return AttributeProto(name=name, type=AttributeProto.STRINGS, strings=value.tolist())
+    return AttributeProto(name=name, type=AttributeProto.INTS, ints=value.tolist())
 
 
 def _tensor_type(dtype: Any) -> int:

@@ -1,11 +1,10 @@
 """A forest as one TreeEnsembleRegressor, which averages class shares or values."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import numpy_helper
 
 from nearwood.algorithms.trees import LEAF, Forest, Nodes
 from nearwood.export.graph import ML, Value, refusal
@@ -51,7 +50,7 @@ def average(X: Value, forest: Forest) -> Value:
         domain=ML,
         n_targets=forest.values.shape[1],
         aggregate_function="AVERAGE",
-        **{name: _attribute(name, [table[name] for table in tables]) for name in tables[0]},
+        **{name: np.concatenate([table[name] for table in tables]) for name in tables[0]},
     )
     return means.astype() + offset
 
@@ -96,8 +95,3 @@ def _leaves(nodes: Nodes, offset: Any) -> dict[str, NDArray[Any]]:
         "target_ids": targets,
         "target_weights_as_tensor": values[rows, targets],
     }
-
-
-def _attribute(name: str, parts: Sequence[NDArray[Any]]) -> Any:
-    whole = np.concatenate(parts)
-    return numpy_helper.from_array(whole) if name.endswith("_as_tensor") else whole.tolist()
