@@ -25,12 +25,10 @@ from nearwood.runtime.simd import (
     where,
 )
 
-_BY_ROW = 8  # A node with under an eighth of the rows reads the copy that is stored by row.
-
 
 @inlined
 def _reads_by_row(work: Work) -> bool:
-    return work.size * _BY_ROW < work.by_row_rows
+    return work.size <= work.most_rows_by_row
 
 
 @inlined

@@ -13,7 +13,7 @@ from nearwood.algorithms.trees.constants import LANES
 from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.table import Table
 from nearwood.algorithms.trees.targets import Targets
-from nearwood.runtime.buffers import round_up
+from nearwood.runtime.buffers import CACHE_LINE, round_up
 
 _MANY_GROUPS = 32  # From here on, a histogram of all groups may cost more than a sort.
 _TURNED_PER_DRAWN = 3  # Whole rows are read if at least one feature in so many is drawn,
@@ -53,6 +53,15 @@ class Job:
         criterion, one_output = self.settings.criterion, self.targets.n_outputs == 1
         quadratic = criterion == "gini" or (criterion == "squared_error" and one_output)
         return quadratic and not self.is_monotonic
+
+    @property
+    def most_rows_by_row(self) -> int:
+        """The size up to which a node reads the copy of the table that is stored by row.
+
+        A larger one has two rows or more in each cache line of a column.
+        """
+        table = self.table
+        return len(table.X) * 2 * min(table.cell_bytes, 4) // CACHE_LINE if len(table.by_row) else 0
 
     @cached_property
     def most_rows_turned(self) -> int:

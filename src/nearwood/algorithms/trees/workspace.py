@@ -130,7 +130,6 @@ def _inputs(job: Job) -> dict[str, Any]:
         "n_rows": len(X),
         "n_features": X.shape[1],
         "n_levels": job.n_levels,
-        "by_row_rows": len(X) if len(table.by_row) else 0,
         "rank_mask": (1 << min(8 * table.cell_bytes, 31)) - 1,
         "n_entries": job.n_entries,
         "n_outputs": targets.n_outputs,
@@ -168,6 +167,7 @@ def _limits(job: Job) -> dict[str, Any]:
         "least_branch": LEAST_BRANCH,
         "next_mark": 1,
         "gain_scale": 1.0,
+        "most_rows_by_row": job.most_rows_by_row,
         "most_rows_turned": job.most_rows_turned,
         "most_rows_tiny": job.most_rows_tiny,
     }
