@@ -8,6 +8,10 @@ from numpy.typing import DTypeLike, NDArray
 
 CACHE_LINE = 64
 
+# glibc returns freed memory to the system beyond twice the largest block that it has seen freed,
+# and faulting it in again costs a small fit up to a tenth. This untouched block raises that mark.
+np.empty(1 << 24, np.uint8)
+
 
 def aligned_empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Like np.empty."""

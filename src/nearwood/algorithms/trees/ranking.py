@@ -50,7 +50,7 @@ def rank_bytes(X: Dense, order: NDArray[np.int32], threads: int) -> Padded | Non
     sample = X[:16]
     if not (sample == sample.clip(0, 255).round()).all():
         return None
-    ranks, step = padded(X.shape, np.uint8), BLOCK_CELLS // X.shape[1] + 1
+    ranks, step = padded(X.shape, np.uint8), BLOCK_CELLS // 4 // X.shape[1] + 1
     arguments = X, order, ranks.cells
     fits = run_in_blocks(_copy_bytes, *arguments, n_rows=len(X), block_rows=step, threads=threads)
     return ranks if all(fits) else None
