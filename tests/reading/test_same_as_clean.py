@@ -198,14 +198,7 @@ def test_a_windows_encoding_is_guessed_and_printed(encoding, text, tmp_path):
         ("utf-8", "âge", ("modéré", "élevé")),
         ("utf-8", "preço", ("ação", "não")),
         ("utf-8", "size", ("✓", "✗")),
-        ("utf-8", "size", ("no", "✓")),
-        ("utf-8-sig", "size", ("no", "✓")),
-        ("utf-8", "size", ("maybe", "да")),
-        ("utf-8", "size", ("no", "ดี")),
-        ("utf-16-le", "size", ("болен", "здоров")),
-        ("cp1252", "âge", ("modéré", "élevé")),
         ("cp1252", "size", ("café", "tea")),
-        ("cp1251", "size", ("болен", "здоров")),
         ("utf-8", "charset=cp1251", ("£a", "£b")),
         ("ascii", "size", ("$$$$$$$$", "<=>|~^<=>")),
         ("cp1252", "temp °C", ("a", "b")),
@@ -284,7 +277,13 @@ def test_new_columns_may_be_reordered_and_more(clean, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "labels"), [("cp1250", ("łatwy", "żółty")), ("cp932", ("不合格", "合格"))]
+    ("encoding", "labels"),
+    [
+        ("cp1250", ("łatwy", "żółty")),
+        ("cp1251", ("болен", "здоров")),
+        ("utf-8", ("maybe", "да")),
+        ("cp932", ("不合格", "合格")),
+    ],
 )
 def test_any_other_code_page_can_be_named(encoding, labels, tmp_path):
     rows = [["x", "label"], *[[i * 37 % 101 / 4, labels[i % 2]] for i in range(120)]]

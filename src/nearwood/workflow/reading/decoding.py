@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
-import chardet
+import charset_normalizer
 import numpy as np
 
 from nearwood.errors import InputError
@@ -15,14 +15,12 @@ from nearwood.workflow.guesses import Guess, quoted
 from nearwood.workflow.reading.limits import MAX_LINE_BYTES, require_within
 
 BLOCK_BYTES = 1 << 22
-# Unicode, and the Western, Cyrillic and Thai code pages. A table has few words to go on, so each
-# further page makes wrong guesses.
+# Unicode, and the Western and Thai code pages. A table has few words to go on, so each further
+# page makes wrong guesses: beside cp949, "élevé" in UTF-8 comes out as Korean.
 _CANDIDATES = [
-    *("ascii", "utf-8", "utf-8-sig", "cp1252", "cp1251", "cp874"),
-    *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
+    *("cp1252", "cp874"),
 ]
-# chardet knows prose: it takes many digits for Thai, and terminal codes or Ctrl-Z for binary.
-_AS_PROSE = bytes.maketrans(b"0123456789\a\b\x1a\x1b\x1f", b"e" * 15)
 
 
 @dataclass(frozen=True)
@@ -70,20 +68,20 @@ def open_text(start: bytes, stream: IO[bytes], origin: str, encoding: str | None
 
 
 def guess_encoding(start: bytes, origin: str) -> str:
-    """The encoding of a file that begins with these bytes, which are a block unless it ends."""
-    encoding = chardet.detect(
-        start.translate(_AS_PROSE),
-        max_bytes=BLOCK_BYTES - 1,  # It then allows for a character that is cut in two.
-        include_encodings=_CANDIDATES,
-        no_match_encoding=None,
-        compat_names=False,
-    )["encoding"]
-    if encoding is None:
+    """The encoding of a file that begins with these bytes."""
+    end = len(start)
+    while len(start) >= BLOCK_BYTES and end > 4 and start[end - 1] >= 0x30:
+        end -= 4  # A sample that stops inside a character would rule out the right encoding.
+    # A cell that says "charset=..." is no declaration.
+    match = charset_normalizer.from_bytes(
+        start[:end], cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise InputError(
             f"Cannot tell how {origin} is encoded. If it is text, save it as UTF-8, or name its "
-            "encoding: --encoding cp1250 (Central Europe), cp932 (Japanese), cp1258 (Vietnamese)."
+            "encoding: --encoding cp1250 (Central Europe), cp1251 (Cyrillic), cp1258 (Vietnamese)."
         )
-    return "utf-8" if encoding == "ascii" else encoding
+    return "utf-8" if match.encoding == "ascii" else match.encoding
 
 
 def _decode(chunk: bytes, stream: IO[bytes], origin: str, encoding: str) -> Iterator[bytes]:
