@@ -71,9 +71,10 @@ def from_rules(n_rows: int) -> Jobs:
 
 def explain_row(n_rows: int) -> Jobs:
     (ours, theirs), row = both_fitted(FOREST, n_rows), numbers(n_rows)[0][:1]
+    explainer = shap.TreeExplainer(theirs)  # Like ours, it unfolds the trees only once.
     return {
         OURS: lambda: nearwood.explain(ours, row, row=0),
-        "shap": lambda: shap.TreeExplainer(theirs).shap_values(row),
+        "shap": lambda: explainer.shap_values(row),
     }
 
 
