@@ -103,7 +103,7 @@ def _levels(column: Any, kind: Any) -> tuple[str, ...] | None:
 
 
 def _numbers(native: Any) -> NDArray[Any]:
-    if (values := native.to_numpy()).dtype.kind in "fiub":
+    if (values := native.to_numpy()).dtype.kind in "fiub" and values.ndim == 1:
         return values
     import narwhals
 
@@ -114,6 +114,7 @@ def _numbers(native: Any) -> NDArray[Any]:
         column = column.dt.total_microseconds()
     try:
         values = np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
+        values = values.reshape(len(column))  # This fails for cells of several numbers.
         return values.astype(np.float32 if column.dtype == narwhals.Boolean else np.float64)
     except (TypeError, ValueError):
         raise InputError(
@@ -132,7 +133,8 @@ def _factorize_pandas(cells: Any) -> tuple[NDArray[np.integer], list[Any]]:
     """A category column comes numbered, which helps unless it lists far more than it holds."""
     is_numbered = hasattr(cells, "codes") and len(cells.categories) <= len(cells) + _FEW_CELLS
     places, values = (cells.codes, cells.categories) if is_numbered else cells.factorize()
-    return places, values.tolist()
+    # pandas would list a float32 as NumPy's scalar, which is spelled unlike Python's.
+    return places, (np.asarray(values) if values.dtype.kind == "f" else values).tolist()
 
 
 def _factorize_polars(column: Any) -> tuple[NDArray[np.integer], list[Any]]:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
+from nearwood.errors import InputError
 from nearwood.frames import find_layout
 
 nan = np.nan
@@ -42,6 +43,19 @@ def test_categories_match_by_value_across_libraries_and_code_orders():
         {"c": pl.Series(["y", "z", "x"], dtype=pl.Categorical), "n": [2.0, nan, 7.0]}
     )
     assert_array_equal(layout.encode(other), [[1, 0], [2, nan], [0, 1]])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float32", "int8", object])
+def test_numbered_categories_match_in_any_number_type(dtype):
+    layout = find_layout(pd.DataFrame({"n": pd.Categorical([7, 2])}))
+    assert_array_equal(layout.encode(pd.DataFrame({"n": [7, 2, 3]}, dtype=dtype)), [[1], [0], [2]])
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+def test_cells_of_several_numbers_are_refused_by_name(n_rows):
+    frame = pl.DataFrame({"pair": [{"a": 1, "b": 2}] * n_rows})
+    with pytest.raises(InputError, match="'pair' should hold numbers"):
+        find_layout(frame).encode(frame)
 
 
 def test_nullable_numbers():
