@@ -24,6 +24,16 @@ def client():
         yield client
 
 
+@pytest.fixture
+def address(client):
+    """The scheduler's address, with its key in Dask's configuration."""
+    key = client.security
+    tls = {"ca-file": key.tls_ca_file}
+    tls |= {"client.cert": key.tls_client_cert, "client.key": key.tls_client_key}
+    with dask.config.set({f"distributed.comm.tls.{name}": text for name, text in tls.items()}):
+        yield client.scheduler.address
+
+
 @pytest.fixture(scope="session")
 def table():
     """Sorted by class, with a category that only the last rows have."""

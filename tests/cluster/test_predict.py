@@ -62,13 +62,13 @@ def test_a_failure_leaves_nothing_and_old_answers_are_left_alone(bayes, table, f
     assert (tmp_path / "old.parquet").read_text() == "dear"
 
 
-def test_the_command_answers_a_folder_with_a_train_model(client, table, tmp_path, capsys):
+def test_the_command_answers_a_folder_with_a_train_model(address, table, tmp_path, capsys):
     named = table.assign(id=np.arange(3000) + 7)
     model = nearwood.train(named[:2900], "label", models="bayes")
     nearwood.save(model, tmp_path / "model.nw")
     dd.from_pandas(named, 12).to_parquet(tmp_path / "new")
     command = ["predict", str(tmp_path / "model.nw"), str(tmp_path / "new")]
-    command += ["--cluster", client.scheduler.address]
+    command += ["--cluster", address]
     assert run(command) == 1
     assert "Give --out a new folder" in capsys.readouterr().err
     assert run([*command, "--out", str(tmp_path / "out")]) == 0

@@ -1,10 +1,11 @@
 import json
 import socket
 import time
+from http.client import HTTPConnection
 
 import psutil
 import pytest
-from distributed import LocalCluster, get_task_stream
+from distributed import Client, LocalCluster, Security, get_task_stream
 from numpy.testing import assert_array_equal
 
 import nearwood
@@ -19,14 +20,14 @@ from nearwood.runtime.threads import check_interrupt
 TRAIN = ["train", str(IRIS_PATH), "--target", "species", "--no-report", "--time", "3600"]
 
 
-def test_the_command_finds_the_same_model_as_on_one_machine(client, tmp_path, capsys):
+def test_the_command_finds_the_same_model_as_on_one_machine(client, address, tmp_path, capsys):
     def train(*more):
         assert run([*TRAIN, "--json", "--out", str(tmp_path / "model.nw"), *more]) == 0
         summary = json.loads(capsys.readouterr().out)
         return summary, nearwood.load(tmp_path / "model.nw").predict_proba(IRIS_PATH).tolist()
 
     with get_task_stream(client) as stream:
-        spread = train("--cluster", client.scheduler.address)
+        spread = train("--cluster", address)
     assert spread == train()
     assert len({task["worker"] for task in stream.data if task["key"].startswith("job")}) == 2
 
@@ -65,6 +66,23 @@ def test_an_unreachable_scheduler_is_named(capsys, monkeypatch, tmp_path):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert run([*TRAIN, "--cluster", address, "--out", str(tmp_path / "model.nw")]) == 1
     assert f"Cannot reach a Dask scheduler at '{address}'" in capsys.readouterr().err
+
+
+def test_a_local_cluster_admits_no_client_without_its_key(client):
+    stranger = Security.temporary()
+    stranger.tls_ca_file = client.security.tls_ca_file  # The certificate is no secret.
+    address = client.scheduler.address
+    for where, key in (address, stranger), (address.replace("tls:", "tcp:"), None):
+        with pytest.raises(OSError):
+            Client(where, security=key, timeout=0.5, set_as_default=False)
+    assert all(worker.startswith("tls://127.0.0.1:") for worker in client.nthreads())
+
+
+def test_a_local_scheduler_shows_no_logs_on_the_web(client):
+    web = HTTPConnection("127.0.0.1", client.cluster.scheduler.http_server.port)
+    web.request("GET", "/info/main/logs.html")
+    assert web.getresponse().status == 404
+    web.close()
 
 
 def test_a_scheduler_without_workers_is_named(monkeypatch):

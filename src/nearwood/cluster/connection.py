@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 from nearwood import __version__
 from nearwood.errors import InputError
+from nearwood.extras import needs_extra
 
 _LOOPBACK = "127.0.0.1"
 _BEFORE_SPAWNING = "distributed.nanny.pre-spawn-environ"
@@ -30,7 +31,7 @@ def connect(cluster: Any = None, **local_options: Any) -> Iterator[Client]:
     ----------
     cluster : str, Client or cluster object, optional
         A scheduler's address, or "local" to start worker processes on this machine, which listen
-        on loopback only. By default, the current Dask client.
+        on loopback and admit only this client. By default, the current Dask client.
     **local_options
         For "local": arguments of `distributed.LocalCluster`, such as `n_workers`.
     """
@@ -73,19 +74,33 @@ def _dial(address: Any) -> Client:
 def _start_local(options: dict[str, Any]) -> Iterator[Client]:
     defaults: dict[str, Any] = {
         "host": _LOOPBACK,
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": f"{_LOOPBACK}:0"},  # It serves health checks.
         "silence_logs": logging.ERROR,
     }
+    if not options.keys() & {"security", "protocol"}:
+        defaults["security"] = _temporary_key()
+    settings: dict[str, Any] = {}
+    if options.get("dashboard_address") is None:
+        # The scheduler opens its web port even so, and would show logs and stacks without a key.
+        defaults["dashboard_address"] = None
+        defaults["scheduler_kwargs"] = {"dashboard_address": f"{_LOOPBACK}:0"}
+        settings = {"distributed.scheduler.http.routes": []}
     # Dask would set OMP_NUM_THREADS=1 in this process too, and so hold it to one thread for good.
     early = dask.config.get(_BEFORE_SPAWNING)
     limits = {name: value for name, value in early.items() if name.endswith("_NUM_THREADS")}
     others = {name: value for name, value in early.items() if name not in limits}
-    with dask.config.set({_BEFORE_SPAWNING: others}):
+    with dask.config.set(settings | {_BEFORE_SPAWNING: others}):
         cluster = LocalCluster(**defaults | {"env": limits} | options)
     with cluster, Client(cluster) as client:
         client.run(_leave_ctrl_c_to_client)
         yield client
+
+
+def _temporary_key() -> Security:
+    """Dask runs any code that reaches its port, and every user of a machine can reach loopback."""
+    with needs_extra("cluster", "A local cluster"):
+        import cryptography  # noqa: F401 (Dask's own error would not name the extra)
+
+    return Security.temporary()
 
 
 def _leave_ctrl_c_to_client() -> None:
