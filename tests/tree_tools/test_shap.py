@@ -1,5 +1,6 @@
 """SHAP values against Shapley's own formula, summed over every subset of the features."""
 
+import tracemalloc
 from itertools import combinations
 from math import comb
 
@@ -10,6 +11,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nearwood
+from nearwood.algorithms.trees import shapley
 
 random = np.random.default_rng(0)
 X = random.integers(0, 6, (150, 4)).astype(float)
@@ -65,3 +67,24 @@ def test_threads_and_sparse_input_change_nothing():
 def test_a_tree_that_is_one_leaf_explains_nothing():
     model = nearwood.DecisionTreeRegressor().fit(X, np.full(len(X), 3.0))
     assert (model.expected_value_, model.shap_values(X).any()) == (3, False)
+
+
+def test_one_wide_row_takes_no_memory_for_each_batch_of_trees(monkeypatch):
+    wide = np.hstack([X, np.zeros((len(X), 2000))])
+    model = nearwood.RandomForestRegressor(40, random_state=0).fit(wide, y)
+    monkeypatch.setattr(shapley, "_BATCH_NODES", 1)
+    expected = model.shap_values(wide[:1])
+    monkeypatch.setattr(shapley, "_MOST_PART_BYTES", 1 << 19)
+    tracemalloc.start()
+    shares = model.shap_values(wide[:1])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert_allclose(shares, expected, atol=1e-12)
+    assert peak < 1 << 21
+
+
+def test_what_is_kept_between_calls_follows_the_trees():
+    model = nearwood.RandomForestRegressor(2, warm_start=True, random_state=0)
+    for n_trees, targets in [(2, y), (4, -y)]:
+        shares = model.set_params(n_estimators=n_trees).fit(X, targets).shap_values(X[:3])
+        assert_allclose(model.expected_value_ + shares.sum(axis=1), model.predict(X[:3]))

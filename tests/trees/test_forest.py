@@ -13,7 +13,7 @@ from scipy import sparse
 import nearwood
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.trees import branches, job, layout, walker
+from nearwood.algorithms.trees import branches, job, layout, table, walker
 from nearwood.algorithms.trees.sampling import make_bag
 from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
@@ -126,6 +126,7 @@ def test_threads_and_parts_do_not_change_the_forest(forest):
         ({"min_impurity_decrease": 1e-4, "min_weight_fraction_leaf": 0.002}, 2),
         ({"criterion": "squared_error", "monotonic": (1, 0, 0, 0), "max_depth": 9}, 1),
         ({"criterion": "absolute_error", "max_depth": 6}, 2),
+        ({"splitter": "random", "ccp_alpha": 1e-4}, 1),
     ],
 )
 def test_threads_that_share_a_tree_grow_the_same_one(changes, n_outputs, monkeypatch):
@@ -138,6 +139,26 @@ def test_threads_that_share_a_tree_grow_the_same_one(changes, n_outputs, monkeyp
     alone, shared = (trees.fit(X, y, how, n_levels=LEVELS, threads=n) for n in (1, 5))
     assert len(grafted) > 8
     assert_same(alone, shared)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_what_stops_one_branch_stops_the_fit(error, monkeypatch):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(job, "_SHARED_CELLS", 0)
+    monkeypatch.setattr(branches.SharedTree, "_graft", fail)
+    with pytest.raises(error):
+        trees.fit(*make(9000, gaps=0.1), replace(FOREST, n_trees=1), n_levels=LEVELS, threads=4)
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_a_table_too_large_for_a_second_copy_gives_the_same_trees(splitter, monkeypatch):
+    (X, y), how = make(20_000, gaps=0.1), replace(FOREST, n_trees=1, splitter=splitter)
+    expected = trees.fit(X, y, how, n_levels=LEVELS)
+    monkeypatch.setattr(table, "_MAX_BY_ROW_BYTES", 0)
+    monkeypatch.setattr(table, "transposed", None)
+    assert_same(trees.fit(X, y, how, n_levels=LEVELS, threads=2), expected)
 
 
 def test_a_tree_is_the_one_that_its_seed_and_its_bag_give(forest):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from nearwood.algorithms.trees import ranking
 from nearwood.algorithms.trees.ranking import rank_bytes, rank_columns
 
 
@@ -31,3 +32,14 @@ def test_one_value_that_is_no_byte_is_noticed(width, misfit):
     assert_array_equal(rank_bytes(X, order, 1).cells, 255 - X[::-1])
     X[30, -1] = misfit
     assert rank_bytes(X, order, 1) is None
+
+
+def test_the_threads_lists_take_at_most_half_the_memory_of_a_large_table(monkeypatch):
+    asked, each = [], ranking.each
+    monkeypatch.setattr(ranking, "_LIST_BYTES", 0)
+    monkeypatch.setattr(ranking, "each", lambda *a: asked.append(a) or each(*a))
+    X = np.random.default_rng(0).random((40_000, 30), np.float32)
+    rank_columns(X, np.arange(len(X), dtype=np.int32), np.zeros(30, np.int32), 16)
+    _, _, threads, make_lists = asked[0]
+    lists = make_lists()
+    assert threads * (lists.keys.nbytes + lists.places.nbytes + lists.ranks.nbytes) < X.nbytes / 2

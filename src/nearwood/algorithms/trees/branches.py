@@ -18,6 +18,7 @@ from nearwood.runtime.structs import Struct
 from nearwood.runtime.threads import each
 
 _SHARES = 2  # A branch is large if a thread's share of the rows would not hold so many.
+# The buffers of `buffers.py` that a branch takes with it: by row, and by node.
 _OF_ROWS = ("row", "weight", "label", "target")
 _OF_NODES = """node_start node_size node_depth node_path node_child node_code node_left_row
     node_right_row node_threshold node_floor node_ceiling node_impurity node_weights node_value
@@ -51,6 +52,7 @@ class SharedTree:
             waiting = [*waiting[len(now) :], *chain(*each(grow, now, self._threads))]
 
     def _grow_branch(self, seed: int, is_large: bool, node: int) -> list[int]:
+        """Grow a node in an idle workspace, and give the branches that it leaves in turn."""
         try:
             space = self._idle.get_nowait()
         except Empty:
@@ -62,7 +64,7 @@ class SharedTree:
         self._copy_rows(home, work, start, size)
         self._copy_nodes(home, node, work, 0, 1)
         space.grow(seed, NEW_BRANCH)
-        for half in (0, home.half):
+        for half in (0, home.half):  # A leaf's rows end in either half; see `partition.py`.
             self._copy_rows(work, home, start % home.half + half, size)
         branches = self._graft(work, node)
         self._idle.put(space)

@@ -42,6 +42,7 @@ from nearwood.runtime.threads import blocks, each, run_in_blocks
 
 _MISSING = -(2**63)
 _MOST_CACHE_BITS = 13
+_LIST_BYTES = 1 << 29  # Of all threads together; more if X itself is over twice as large.
 _TRIAL_ROWS = 256  # A column that hardly repeats stops asking its cache after eight times as many.
 
 
@@ -117,6 +118,8 @@ def rank_columns(
     # Columns that share cache lines go together, as far as memory and the threads allow.
     together = min(LANES, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
     together = min(max(together, BLOCK_CELLS // 8 // n_rows, 1), n_columns)
+    list_bytes = together * n_rows * (8 + 2 * X.itemsize)  # A float64 needs a sorting beside it.
+    threads = min(threads, max(max(_LIST_BYTES, X.nbytes // 2) // list_bytes, 2))
 
     def rank_some(span: tuple[int, int], lists: _Lists) -> tuple[int, int, int]:
         lists.lengths[:] = lists.caches[:] = 0
@@ -173,6 +176,7 @@ def _enter(lists: _Lists, j: int, keys: Lanes, shift: int, rows_seen: int) -> La
     """List those keys that the column's cache does not know, and give the places of all."""
     listed, n, tag = at(lists.keys, j * lists.stride), lists.lengths[j], (1 << shift) - 1
     places, is_new = lane_numbers(LANES) + n, first_lanes(LANES, LANES)
+    # A miss only lists a value twice, and equal keys get one rank: the cache need not be complete.
     if n < rows_seen - rows_seen // 8 + _TRIAL_ROWS:
         hashes = convert(keys ^ keys >> 32, np.uint32) * 0x9E3779B1 >> 32 - lists.cache_bits
         cache = at(lists.caches, j << lists.cache_bits)

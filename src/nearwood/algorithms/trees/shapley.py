@@ -33,6 +33,7 @@ LANES = 16
 _NODE_VISITS_AN_ITEM = 200_000
 _BATCH_NODES = 4096  # Smaller trees go to the kernel together.
 _ITEMS = 32  # With fewer groups of rows than this, the trees are shared out too.
+_MOST_PART_BYTES = 1 << 27  # Of all such parts together.
 _MOST_KEPT_BYTES = 1 << 28
 
 
@@ -82,7 +83,8 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
     padded[:n_rows] = X.to_dense() if isinstance(X, SparseRows) else X
     groups = padded.reshape(n_groups, LANES, n_features).transpose(0, 2, 1).copy()
     spans = _spans(forest)
-    n_parts = min(len(spans), -(-_ITEMS // max(n_groups, 1)))
+    room = _MOST_PART_BYTES // max(groups.nbytes * n_values, 1)  # Each part has its own shares.
+    n_parts = min(len(spans), -(-_ITEMS // max(n_groups, 1)), max(room, 1))
 
     def add_part(part: int) -> NDArray:
         shares = aligned_zeros((n_groups, n_features, n_values, LANES), np.float64)
@@ -100,7 +102,8 @@ def shap_values(forest: Forest, X: Matrix, threads: int = 1) -> NDArray[np.float
 
 def expected_value(forest: Forest) -> NDArray[np.float64]:
     """The answer when no feature is known: the leaves' values, averaged by training weight."""
-    return sum(_find_batch(forest, span).mean_sum for span in _spans(forest)) / forest.n_trees
+    sums = [_find_batch(forest, span).mean_sum for span in _spans(forest)]
+    return np.sum(sums, axis=0) / forest.n_trees
 
 
 def leaf_values(forest: Forest, leaves: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -126,7 +129,7 @@ def _find_batch(forest: Forest, span: tuple[int, int]) -> _Batch:
 
 def _describe(nodes: Nodes) -> _Batch:
     height, roots = int(nodes.depth.max()), np.flatnonzero(nodes.parent < 0)
-    most_features = min(height, np.count_nonzero(np.bincount(nodes.feature + 1)) - 1)
+    most_features = min(height, int(np.count_nonzero(np.bincount(nodes.feature + 1))) - 1)
     points, point_weights = _gauss_rule(most_features // 2 + 1)
     sizes = np.zeros(len(nodes) + 1, np.int64)
     sizes[1:][list(nodes.categories)] = list(map(len, nodes.categories.values()))

@@ -2,7 +2,7 @@
 
 The best splitter needs only the order of a column, so it gets *ranks*: whole numbers of one, two
 or four bytes, whatever the precision of the values. The random splitter gets the values. Either
-are stored twice, by column for large nodes and by row for small ones.
+are stored by column for large nodes and, unless that takes too much memory, by row for small ones.
 """
 
 from dataclasses import dataclass, field
@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix, SparseRows, kernel_ready, require_finite
-from nearwood.algorithms.trees.padded import padded, transposed
+from nearwood.algorithms.trees.constants import BLOCK_CELLS, LANES
+from nearwood.algorithms.trees.padded import Padded, padded, transposed
 from nearwood.algorithms.trees.ranking import rank_bytes, rank_columns
 from nearwood.errors import InputError
+from nearwood.runtime.threads import run_in_blocks
 
 _MAX_BY_ROW_BYTES = 1 << 29  # Past this the second copy costs more memory than it is worth.
 _SMALL_SPARSE_CELLS = 1 << 16
@@ -57,17 +59,36 @@ def make_table(
         return _dense_table(X, transposed(small, threads), small, False, 255)
     if not ranked:
         require_finite(X, allow_missing=True, threads=threads)
-        by_row = padded(X.shape, X.dtype)
-        X.take(order, axis=0, out=by_row.cells, mode="clip")
-        return _dense_table(X, transposed(by_row, threads), by_row, bool(np.isnan(X.min())), 1)
+        return _dense_table(X, *_copy_values(X, order, threads), bool(np.isnan(X.min())), 1)
     by_column, has_missing, top_key = rank_columns(X, order, n_levels, threads)
-    affordable = by_column.cells.nbytes <= _MAX_BY_ROW_BYTES
-    by_row = transposed(by_column, threads) if affordable else by_column
+    by_row = transposed(by_column, threads) if _affords_copy(by_column.cells) else None
     return _dense_table(X, by_column, by_row, has_missing, top_key)
 
 
-def _dense_table(X: Dense, by_column: Any, by_row: Any, has_missing: bool, top_key: int) -> Table:
-    by_row_bytes = by_row.memory if by_row.cells.nbytes <= _MAX_BY_ROW_BYTES else np.zeros(0, "u1")
+def _affords_copy(cells: NDArray[Any]) -> bool:
+    return cells.nbytes <= _MAX_BY_ROW_BYTES
+
+
+def _copy_values(X: Dense, order: NDArray[np.int32], threads: int) -> tuple[Padded, Padded | None]:
+    """X in the given order: by column and, if memory allows, by row."""
+    if _affords_copy(X):
+        by_row = padded(X.shape, X.dtype)
+        X.take(order, axis=0, out=by_row.cells, mode="clip")
+        return transposed(by_row, threads), by_row
+    by_column = padded(X.shape[::-1], X.dtype)
+
+    def copy_rows(start: int, stop: int) -> None:
+        by_column.cells[:, start:stop] = X.take(order[start:stop], axis=0).T
+
+    step = max(BLOCK_CELLS // 4 // X.shape[1], LANES)
+    run_in_blocks(copy_rows, n_rows=len(X), block_rows=step, threads=threads)
+    return by_column, None
+
+
+def _dense_table(
+    X: Dense, by_column: Padded, by_row: Padded | None, has_missing: bool, top_key: int
+) -> Table:
+    by_row_bytes = by_row.memory if by_row and _affords_copy(by_row.cells) else np.zeros(0, "u1")
     X = kernel_ready(X, X.dtype)
     return Table(X, has_missing, top_key, by_column.cells.itemsize, by_column.memory, by_row_bytes)
 

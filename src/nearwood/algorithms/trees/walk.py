@@ -39,7 +39,7 @@ def scratch_length(block_rows: int, stride: int, width: int, key_bytes: int) -> 
 def _carve(
     model: Work, scratch: NDArray[np.int64], n_rows: int, stride: int, mask: int
 ) -> tuple[Block, Memory]:
-    """A block in the scratch memory, and room for its rows' sums."""
+    """A block in the scratch memory, in the order of its fields, and room for its rows' sums."""
     keys = as_keys(model, at(scratch, -np.int64(scratch.ctypes.data) % 64 // 8))
     cells, walkers = (n_rows + TILE - 1 & -TILE) * stride, max(n_rows, WALKERS) + 2 * LANES & -LANES
     tiles, wide = at(keys, cells + LANES), at(keys, 2 * cells + LANES)
