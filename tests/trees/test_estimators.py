@@ -28,6 +28,13 @@ def test_the_arrays_of_a_tree_are_scikit_learns():
     assert_array_equal(ours.decision_path(X).toarray(), peer.decision_path(X).toarray())
 
 
+@pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
+def test_a_regressor_has_no_class_weight_to_set(name):
+    model = getattr(nearwood, name)()
+    assert model.class_weight is None
+    assert "class_weight" not in model.get_params()
+
+
 def test_thousands_of_levels_deep():
     X, y = 1.7e9 + np.arange(2000.0)[:, None], np.arange(2000) % 2
     tree = nearwood.DecisionTreeClassifier().fit(X, y)

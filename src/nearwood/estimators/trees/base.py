@@ -172,6 +172,8 @@ class Classifying(Classifier):
 class Regressing(Regressor):
     """The targets and predictions of a TreeModel that predicts numbers."""
 
+    class_weight = None  # No parameter, but scikit-learn's regressors have the attribute.
+
     def _check_targets(self, y: Any, n_rows: int, weights: Any) -> tuple[NDArray[np.float64], Any]:
         return check_targets(self, y, n_rows, several=True), weights
 
