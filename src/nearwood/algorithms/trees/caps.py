@@ -42,8 +42,8 @@ class Block(NamedTuple):
     link: Memory
     position: Memory  # Each walker's node,
     offset: Memory  # its row's place in `keys`,
-    cell: Memory  # the place there that its split asks for,
-    slot: Memory  # and its place in `leaf`.
+    slot: Memory  # its place in `leaf`,
+    cell: Memory  # and the place in `keys` that its split asks for.
     leaf: Memory  # The payload that each row has reached, tree after tree.
     listed: Memory  # Some walkers' numbers.
     done_slot: Memory  # The slot and the payload of each walker that has arrived.

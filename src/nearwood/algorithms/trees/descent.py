@@ -27,10 +27,22 @@ from nearwood.runtime.simd import (
     where,
 )
 
+_PARTY = 2048  # Walkers that go together, so that their lists and rows stay in the cache.
+
 
 @subroutine
 def descend(model: Work, block: Block, n_walkers: int) -> None:
-    """Move the walkers down, and note their leaves."""
+    """Move the walkers down, and note their leaves. The last go first, as packing spills onward."""
+    size = (n_walkers // (n_walkers // _PARTY + 1) + LANES) & -LANES
+    for first in range((n_walkers - 1) // size * size, -1, -size):
+        lists = at(block.position, first), at(block.offset, first), at(block.slot, first)
+        _descend_party(
+            model, Block(*(block[:7] + lists + block[10:])), min(size, n_walkers - first)
+        )
+
+
+@inlined
+def _descend_party(model: Work, block: Block, n_walkers: int) -> None:
     n = n_walkers
     while n:
         n = _go_left(model, block, n, n_walkers - n)
