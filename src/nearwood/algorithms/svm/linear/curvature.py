@@ -12,6 +12,7 @@ from nearwood.runtime.buffers import round_up
 from nearwood.runtime.threads import check_interrupt
 
 _MOST_STEPS = 250
+_LEAST_TO_UPDATE = 1 << 18  # Multiply-adds, under which to find the changes takes longer.
 
 
 class Curvature(Protocol):
@@ -31,6 +32,8 @@ class Gram:
 
     def at(self, elastic: Vector) -> Vector:
         """The matrix for these weights. Do not write to it."""
+        if len(elastic) * self._rows.size**2 <= _LEAST_TO_UPDATE:
+            return gram_of(self._rows, (elastic > 0).nonzero()[0], elastic, 1)
         changed, change, n_elastic = self._take(elastic)
         if len(changed) <= n_elastic:  # Else starting again is quicker.
             self._matrix = self._matrix + gram_of(self._rows, changed, change, self._threads)

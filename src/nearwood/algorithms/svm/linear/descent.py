@@ -1,16 +1,13 @@
 """Dual coordinate descent (Hsieh and others, 2008): each row in turn takes its best pull.
 
-A lane is a problem, so eight classes share each pass over X. Rows that are far from pulling
-differently in any lane are set aside. Now and then a pass that moves nothing measures the duality
-gap over all rows, and brings back those that matter again.
+A lane is a problem, so eight classes share each pass over X. schedule.py repeats the passes.
 """
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.svm.linear.losses import (
@@ -22,10 +19,11 @@ from nearwood.algorithms.svm.linear.losses import (
     pull_of,
 )
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
+from nearwood.algorithms.svm.linear.schedule import GAP, LOSS, REACH, SHIFT, repeat_passes, runner
 from nearwood.runtime.buffers import aligned_zeros
-from nearwood.runtime.jit import Compiled, kernel
-from nearwood.runtime.rng import random_below, stream_seeds
+from nearwood.runtime.jit import Compiled, inlined
 from nearwood.runtime.simd import (
+    Memory,
     bits,
     fma,
     load,
@@ -37,87 +35,17 @@ from nearwood.runtime.simd import (
     store,
     where,
 )
-from nearwood.runtime.threads import check_interrupt
-
-Order = NDArray[np.int32]
-
-LOSS, GAP, SHIFT = range(3)
-_REACH = 0.2  # Of the largest shift in the last pass.
-_ENTRIES_BETWEEN_INTERRUPTS = 1 << 25
 
 
-class Tally(NamedTuple):
-    """What a descent has reached."""
-
-    n_iter: int
-    converged: NDArray[np.bool_]
-
-
-class Descent(Protocol):
-    """The state of some problems that share their passes."""
-
-    lanes: int
-
-    def visit(self, order: Order, moving: bool, reach: Vector, sums: Vector) -> int:
-        """Visit rows, and return how many of them, now first in `order`, still matter.
-
-        It adds to sums[LOSS] and sums[GAP], and raises sums[SHIFT] to the most that it moved a
-        score. It sets a row aside if a change of `reach` in its score would not change its pull.
-        """
-
-    def penalty_and_gap(self) -> tuple[Vector, Vector | float]:
-        """What the objective and the duality gap have besides the rows' parts."""
-
-
-def repeat_passes(task: Task, descent: Descent, budget: float, seed: int) -> Tally:
-    """Visit rows in random order until every lane converges, or `budget` passes are spent.
-
-    A budget under max_iter means that another solver waits: it ends early if it looks too small.
-    """
-    n_rows, lanes = task.rows.n_rows, descent.lanes
-    everything, state = np.flatnonzero(task.costs > 0).astype(np.int32), stream_seeds(seed, 1)
-    chunk = max(1, _ENTRIES_BETWEEN_INTERRUPTS * n_rows // (len(task.rows.values) + n_rows))
-
-    def sweep(order: Order, moving: bool, reach: Vector) -> tuple[Order, Vector]:
-        sums, kept = np.zeros((3, lanes)), []
-        for start in range(0, len(order), chunk):
-            check_interrupt()
-            part = order[start : start + chunk]
-            kept.append(part[: descent.visit(part, moving, reach, sums)])
-        return kept[0] if len(kept) == 1 else np.concatenate([order[:0], *kept]), sums
-
-    order, reach = everything.copy(), np.full(lanes, np.inf)
-    goal, spent, next_check = None, 0.0, 8.0
-    converged, history = np.zeros(lanes, bool), []
-    while spent + 1 <= budget:
-        shuffle(order, state)
-        spent += max(len(order) / len(everything), 0.01)
-        order, sums = sweep(order, True, reach)
-        reach = _REACH * sums[SHIFT]
-        goal = 0.003 * sums[GAP] if goal is None else goal
-        if (sums[GAP] <= goal).all() or spent >= next_check or spent + 1 > budget:
-            order, sums = sweep(everything.copy(), False, reach)
-            spent += 0.5
-            penalty, gap = descent.penalty_and_gap()
-            allowed = task.allowed_gap(penalty + sums[LOSS])
-            converged = sums[GAP] + gap <= allowed
-            history.append((spent, float(np.max((sums[GAP] + gap) / allowed))))
-            if converged.all() or (budget < task.max_iter and _forecast(history) > budget):
-                break
-            goal, next_check = np.maximum(allowed, 0.003 * sums[GAP]), 2 * spent + 8
-    return Tally(min(task.max_iter, int(np.ceil(spent))), converged)
-
-
-def _forecast(history: list[tuple[float, float]]) -> float:
-    """When the gap, as a multiple of what is allowed, will reach 1 if it keeps up its fall."""
-    now, excess = history[-1]
-    earlier = [(then, before) for then, before in history if then <= now - 12]
-    if not earlier:
-        return now
-    then, before = earlier[len(earlier) // 2]
-    return (
-        now + (now - then) * np.log(excess) / np.log(before / excess) if before > excess else np.inf
-    )
+class _Model(NamedTuple):
+    rows: Rows
+    loss: Loss
+    facts: Vector  #: Each row's label, cost and squared length.
+    classes: Vector  #: Each lane's `Problem`.
+    pulls: Vector
+    w: Vector
+    carried: Vector  #: The part of the intercept that no pull accounts for.
+    shrinkage: float
 
 
 def descend(
@@ -126,8 +54,8 @@ def descend(
     """Solve one problem, or up to LANES together. `lengths` are the rows' squared lengths."""
     descent = _RowDescent(task, problems, lengths)
     n_iter, converged = repeat_passes(task, descent, budget, seed)
-    w, pulls = descent.w, descent.pulls
-    w[task.rows.width] *= descent.shrinkage
+    w, pulls = descent.model.w, descent.model.pulls
+    w[task.rows.width] *= descent.model.shrinkage
     return [
         Solution(w[:, lane].copy(), n_iter, bool(converged[lane]), pulls[:, lane])
         for lane in range(len(problems))
@@ -135,7 +63,7 @@ def descend(
 
 
 class _RowDescent:
-    """See `Descent`.
+    """See `schedule.Descent`.
 
     The constant column lengthens every row, and so shortens every step. It is therefore shrunk,
     and the extra penalty that this puts on the intercept is measured from the intercept's last
@@ -143,64 +71,49 @@ class _RowDescent:
     """
 
     def __init__(self, task: Task, problems: Sequence[Problem], lengths: Vector) -> None:
-        rows, self._loss, self.lanes = task.rows, task.loss, 1 if len(problems) == 1 else LANES
-        # A spare lane repeats a problem.
-        chosen = [problems[lane % len(problems)] for lane in range(self.lanes)]
-        self._classes = np.array(chosen, np.float64).T.copy()
-        self.w = aligned_zeros((rows.size, self.lanes), np.float64)
-        self.pulls = aligned_zeros((rows.n_rows, self.lanes), np.float64)
-        enough = np.sqrt((lengths.mean() + 0.5 / task.costs.mean()) * (0.01 + 100 / rows.n_rows))
-        self.shrinkage = min(1.0, enough / rows.constant) if rows.constant else 1.0
-        self._rows = rows._replace(constant=float(rows.constant * self.shrinkage))
-        self._facts = np.column_stack([task.labels, task.costs, lengths + self._rows.constant**2])
-        self._carried = np.zeros(self.lanes)  # The part of the intercept that no pull accounts for.
-
-    def visit(self, order: Order, moving: bool, reach: Vector, sums: Vector) -> int:
-        if moving:
-            intercept, before = self.w[self._rows.width], self._carried
-            self._carried = (1 - self.shrinkage**2) * intercept
-            intercept += self._carried - before
-        model = self._rows, self._facts, self._classes, self._loss, self.pulls, self.w
-        return _visitor(self._rows.is_sparse, self.lanes)(*model, order, moving, reach, sums)
+        rows, lanes = task.rows, 1 if len(problems) == 1 else LANES
+        usual = (lengths.sum() + 0.5 * rows.n_rows**2 / task.costs.sum()) / rows.n_rows
+        enough = np.sqrt(usual * (0.01 + 100 / rows.n_rows))
+        shrinkage = float(min(1.0, enough / rows.constant)) if rows.constant else 1.0
+        rows = rows._replace(constant=rows.constant * shrinkage)
+        chosen = [problems[lane % len(problems)] for lane in range(lanes)]  # Spare lanes repeat.
+        self.lanes, self.run = lanes, _runner(rows.is_sparse, lanes)
+        self.model = _Model(
+            rows,
+            task.loss,
+            facts=np.column_stack([task.labels, task.costs, lengths + rows.constant**2]),
+            classes=np.array(chosen, np.float64).T.copy(),
+            pulls=aligned_zeros((rows.n_rows, lanes), np.float64),
+            w=aligned_zeros((rows.size, lanes), np.float64),
+            carried=np.zeros(lanes),
+            shrinkage=shrinkage,
+        )
 
     def penalty_and_gap(self) -> tuple[Vector, Vector]:
-        weights, intercept = self.w[: self._rows.width], self.w[self._rows.width]
-        actual, pulled = intercept * self.shrinkage, (intercept - self._carried) / self.shrinkage
+        rows, *_, w, carried, shrinkage = self.model
+        weights, intercept = w[: rows.width], w[rows.width]
+        actual, pulled = intercept * shrinkage, (intercept - carried) / shrinkage
         return (np.einsum("ij,ij->j", weights, weights) + actual**2) / 2, (actual - pulled) ** 2 / 2
 
 
-@kernel
-def shuffle(order: NDArray, states: NDArray) -> None:
-    """Put `order` in a random order, and advance the stream in states[0]."""
-    state, row = states[0], pointer(order)
-    for i in range(1, len(order)):
-        state, other = random_below(state, i + 1)
-        row[i], row[other] = row[other], row[i]
-    states[0] = state
-
-
 @cache
-def _visitor(is_sparse: bool, lanes: int) -> Compiled:
+def _runner(is_sparse: bool, lanes: int) -> Compiled:
     dot, add, fetch = layout(is_sparse, lanes)
 
-    @kernel
+    @inlined
     def visit(
-        matrix: Rows,
-        facts: NDArray,
-        classes: NDArray,
-        loss: Loss,
-        pulls: NDArray,
-        w: NDArray,
-        order: NDArray,
-        moving: bool,
-        reaches: NDArray,
-        sums: NDArray,
+        model: _Model, row: Memory, start: int, stop: int, n_kept: int, moving: bool, sums: Memory
     ) -> int:
-        rows, row, fact, last = pointers(matrix), pointer(order), pointer(facts), len(order) - 1
+        matrix, loss, facts, classes, pulls, w, carried, shrinkage = model
+        rows, fact, last = pointers(matrix), pointer(facts), stop - 1
+        if moving and start == 0:
+            intercept, before = load(w, rows.width * lanes, lanes), load(carried, 0, lanes)
+            store(carried, 0, intercept * (1 - shrinkage * shrinkage))
+            store(w, rows.width * lanes, intercept + (load(carried, 0, lanes) - before))
         positive, boost = load(classes, 0, lanes), load(classes, lanes, lanes)
         losses, gaps = load(sums, LOSS * lanes, lanes), load(sums, GAP * lanes, lanes)
-        shift, reach, n_kept = load(sums, SHIFT * lanes, lanes), load(reaches, 0, lanes), 0
-        for k in range(len(order)):
+        shift, reach = load(sums, SHIFT * lanes, lanes), load(sums, REACH * lanes, lanes)
+        for k in range(start, stop):
             soon, later = np.int64(row[min(k + 4, last)]), np.int64(row[min(k + 8, last)])
             prefetch(rows.starts, later)
             prefetch(fact, 3 * later + 1)
@@ -234,4 +147,4 @@ def _visitor(is_sparse: bool, lanes: int) -> Compiled:
         store(sums, SHIFT * lanes, shift)
         return n_kept
 
-    return visit
+    return runner(visit)

@@ -2,29 +2,32 @@
 
 Each step minimises the penalty plus a quadratic model of the loss, g . d + |A d|**2 / 2, one
 coefficient at a time (Yuan, Ho and Lin, 2012). With many columns, A is the elastic rows of X. With
-few, it is a square root of their Gram matrix, and the non-zero coefficients are then solved for
+few, their Gram matrix serves instead, and the non-zero coefficients are then solved for
 together, since correlated columns would otherwise take countless sweeps.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.matrices import SparseRows, from_scipy
+from nearwood.algorithms.additive.rows import LANES
+from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.svm.linear.algebra import solve_system
 from nearwood.algorithms.svm.linear.curvature import Gram
-from nearwood.algorithms.svm.linear.descent import shuffle
 from nearwood.algorithms.svm.linear.losses import Problem, Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, layout
+from nearwood.algorithms.svm.linear.schedule import ENTRIES_BETWEEN_INTERRUPTS, shuffle
 from nearwood.algorithms.svm.linear.springs import RowSprings
 from nearwood.algorithms.svm.linear.strategy import newton_passes
-from nearwood.runtime.jit import Compiled, kernel
-from nearwood.runtime.simd import get_lane, pointer, pointers, splat
+from nearwood.runtime.jit import inlined, kernel
+from nearwood.runtime.simd import at, fma, get_lane, load, pointer, pointers, splat, store
 from nearwood.runtime.threads import check_interrupt, each
 
-_PATIENCE = 30
+_PATIENCE, _MATRIX_SWEEPS, _MOST_SWEEPS = 30, 10, 200
+_FALL = 1e-2
+_dot, _add, _ = layout(True, 1)
+_RIDGE = 1e-13  # Of the diagonal, as rounding can leave collinear columns a negative curvature.
 
 
 def solve_all(
@@ -41,7 +44,7 @@ def solve_all(
     return each(solve, problems, threads)
 
 
-def _follow_path(task: Task, columns: SparseRows | None, threads: int) -> Solution:
+def _follow_path(task: Task, columns: Rows | None, threads: int) -> Solution:
     """Go straight for the minimum. If that is slow, as it is with large units, come by way of the
     minima for a growing C, each of which is near the last.
     """
@@ -60,131 +63,209 @@ def _follow_path(task: Task, columns: SparseRows | None, threads: int) -> Soluti
     return solution if solution.converged else _minimise(task, solution, columns, threads)
 
 
-def _minimise(task: Task, start: Solution, columns: SparseRows | None, threads: int) -> Solution:
+def _minimise(task: Task, start: Solution, columns: Rows | None, threads: int) -> Solution:
     w, gram = start.w, Gram(task.rows, threads)
     springs = RowSprings(task, start, gram, threads)
     state, step = springs.state, 0.0
     loss, _, n_crossed = springs.assess(step, 0.0, False)
+    penalty = np.abs(w).sum()
     for iteration in range(start.n_iter + 1, task.max_iter + 1):
-        force, objective = springs.force(), np.abs(w).sum() + loss
+        force, objective = springs.force(), penalty + loss
         allowed = task.allowed_gap(objective)
         # Pulls shrunk until no column's force is over 1 give a lower bound. That gap is linear in
         # the error of w, where the objective's is quadratic, so it is given the plain tolerance.
         shrink = 1 / max(1.0, np.abs(force).max())
-        if (1 - shrink) ** 2 * loss + np.abs(w).sum() - shrink * (w @ force) <= 100 * allowed:
+        if (1 - shrink) ** 2 * loss + penalty - shrink * w.dot(force) <= 100 * allowed:
             return Solution(w, iteration, True)
         if columns is None:
             goal = _step_with_matrix(2 * gram.at(state.elastic), force, w)
         else:
             goal = _step_with_columns(columns, 2 * state.elastic, force, w)
-        gain = force @ (goal - w) + np.abs(w).sum() - np.abs(goal).sum()
+        change, new_penalty = goal - w, np.abs(goal).sum()
+        gain = force.dot(change) + penalty - new_penalty
         if columns is None and n_crossed == 0 and step == 1 and gain <= 1e-6 * allowed:
             return Solution(w, iteration, True)  # As in `newton`: it has landed.
-        springs.aim(goal - w)
+        springs.aim(change)
         trial, step = goal, 1.0
         loss, _, n_crossed = springs.assess(step, 0.0, False)
-        while np.abs(trial).sum() + loss > objective * (1 + 1e-14) - 0.01 * step * gain:
+        while new_penalty + loss > objective * (1 + 1e-14) - 0.01 * step * gain:
             if (step := step / 2) < 1e-30:
                 return Solution(w, iteration, False)
-            trial = w + step * (goal - w)
+            trial = w + step * change
+            new_penalty = np.abs(trial).sum()
             loss, _, n_crossed = springs.assess(-step, 0.0, False)
-        w = trial
+        w, penalty = trial, new_penalty
     return Solution(w, task.max_iter, False)
 
 
-def _columns_of(rows: Rows) -> SparseRows:
+def _columns_of(rows: Rows) -> Rows:
     """The transpose, with the constant column and the zeros after it."""
-    from scipy import sparse
+    if not rows.is_sparse:
+        X = rows.values.reshape(rows.n_rows, rows.width)
+        numbers, columns = X.nonzero()
+        starts = numbers.searchsorted(np.arange(rows.n_rows + 1))
+        values = X[numbers, columns].astype(np.float64)
+        rows = rows._replace(values=values, columns=columns.astype(np.int32), starts=starts)
+    counts = np.bincount(rows.columns, minlength=rows.size)
+    counts[rows.width] = rows.n_rows
+    starts, size = np.append(0, counts.cumsum()), len(rows.values) + rows.n_rows
+    columns = Rows.of(
+        SparseRows(np.empty(size), np.empty(size, np.int32), starts, rows.n_rows), 0.0
+    )
+    _transpose(rows, starts.copy(), columns)
+    return columns
 
-    if rows.is_sparse:
-        X = sparse.csr_array((rows.values, rows.columns, rows.starts), (rows.n_rows, rows.width))
-    else:
-        X = sparse.csr_array(rows.values.reshape(rows.n_rows, rows.width))
-    last = np.zeros((rows.size - rows.width, rows.n_rows))
-    last[0] = rows.constant
-    return from_scipy(sparse.vstack([X.T.tocsr(), sparse.csr_array(last)], format="csr"))
+
+@kernel
+def _transpose(rows: Rows, next_places: NDArray, columns: Rows) -> None:
+    source, target, places = pointers(rows), pointers(columns), pointer(next_places)
+    for row in range(rows.n_rows):
+        for entry in range(source.starts[row], source.starts[row + 1]):
+            place = places[source.columns[entry]]
+            target.values[place], target.columns[place] = source.values[entry], row
+            places[source.columns[entry]] = place + 1
+        place = places[rows.width] + row
+        target.values[place], target.columns[place] = rows.constant, row
 
 
-def _step_with_columns(columns: SparseRows, weights: Vector, force: Vector, w: Vector) -> Vector:
-    """Only the columns that are in use, or whose force could bring them in, take part."""
-    used, goal = np.flatnonzero((w != 0) | (np.abs(force) > 1)), w.copy()
-    values: Vector = np.empty(len(columns.values))
-    rows = np.empty_like(columns.columns)
-    starts, source = np.zeros(len(used) + 1, np.int64), Rows.of(columns, 0.0)
-    _keep_elastic(source, used, np.sqrt(weights), values, rows, starts)
-    part = SparseRows(values[: starts[-1]], rows[: starts[-1]], starts, columns.n_columns)
-    roots = Rows.of(part, 0.0)
-    goal[used] = _sweep_until(roots, force[used], w[used], 1e-2, 200)
+def _step_with_columns(columns: Rows, weights: Vector, force: Vector, w: Vector) -> Vector:
+    """Sweep until a sweep gains little beside the first.
+
+    Only the columns that are in use, or whose force could bring them in, take part.
+    """
+    used, goal = ((w != 0) | (np.abs(force) > 1)).nonzero()[0], w.copy()
+    arrays = np.empty(len(columns.values)), np.empty_like(columns.columns)
+    roots = Rows(*arrays, np.zeros(len(used) + 1, np.int64), len(used), *columns[4:])
+    lengths, own, force = np.empty(len(used)), w[used], force[used]
+    _keep_elastic(columns, used, np.sqrt(weights), roots, lengths)
+    order, stream = np.arange(len(used), dtype=np.int32), np.ones(1, np.uint64)
+    arguments = roots, lengths, force, order, stream, own, np.zeros(roots.size)
+    at_once = min(_MOST_SWEEPS, 1 + ENTRIES_BETWEEN_INTERRUPTS // (int(roots.starts[-1]) + 1))
+    first_gain = 0.0
+    for _ in range(_MOST_SWEEPS // at_once):
+        check_interrupt()
+        first_gain, is_done = _sweep_columns(*arguments, first_gain, at_once)
+        if is_done:
+            break
+    goal[used] = own
     return goal
 
 
 @kernel
 def _keep_elastic(
-    columns: Rows, used: NDArray, factors: NDArray, values: NDArray, rows: NDArray, starts: NDArray
+    columns: Rows, used: NDArray, factors: NDArray, roots: Rows, lengths: NDArray
 ) -> None:
     """Copy the used columns, each entry times its row's factor, leaving out the zeros."""
-    source, n_kept = pointers(columns), 0
+    source, target, n_kept = pointers(columns), pointers(roots), 0
     for k in range(len(used)):
+        length = 0.0
         for entry in range(source.starts[used[k]], source.starts[used[k] + 1]):
             row = source.columns[entry]
             value = source.values[entry] * pointer(factors)[row]
-            pointer(values)[n_kept], pointer(rows)[n_kept] = value, row
-            n_kept += value != 0
-        starts[k + 1] = n_kept
+            target.values[n_kept], target.columns[n_kept] = value, row
+            n_kept, length = n_kept + (value != 0), length + value * value
+        target.starts[k + 1], lengths[k] = n_kept, length
+
+
+@kernel
+def _sweep_columns(
+    roots: Rows,
+    lengths: NDArray,
+    force: NDArray,
+    order: NDArray,
+    stream: NDArray,
+    w: NDArray,
+    image: NDArray,
+    first_gain: float,
+    n_sweeps: int,
+) -> tuple[float, bool]:
+    """Give each coefficient its best value, keeping image = A (w - the first w).
+
+    Return the first sweep's gain, and whether the gains have fallen far enough.
+    """
+    columns = pointers(roots)
+    for _ in range(n_sweeps):
+        shuffle(pointer(order), len(order), pointer(stream))
+        gain = 0.0
+        for j in order:
+            felt = force[j] - get_lane(_dot(columns, j, pointer(image)), 0)
+            new = _best_value(felt, lengths[j], w[j])
+            if new != w[j]:
+                _add(columns, j, splat(new - w[j], 1), pointer(image))
+                gain += lengths[j] * (new - w[j]) ** 2
+                w[j] = new
+        first_gain = first_gain or gain
+        if gain <= _FALL * first_gain:
+            return first_gain, True
+    return first_gain, False
 
 
 def _step_with_matrix(hessian: Vector, force: Vector, w: Vector) -> Vector:
-    scales = np.sqrt(np.maximum(hessian.diagonal(), 0))
-    scales[scales == 0] = 1
-    sizes, axes = np.linalg.eigh(hessian / scales / scales[:, None])
-    roots = scales[:, None] * axes * np.sqrt(np.maximum(sizes, 1e-13))
-    goal = _sweep_until(Rows.of(np.ascontiguousarray(roots), 0.0), force, w, 1e-2, 10)
-    hessian = roots @ roots.T
+    goal, felt, used = w.copy(), force.copy(), np.empty(len(w), np.int64)
+    n_used = _sweep_matrix(hessian, felt, goal, used)
     # With the signs fixed the model is quadratic. Go to its minimum, dropping any that reach 0.
-    while len(used := np.flatnonzero(goal)):
+    while n_used:
         check_interrupt()
-        slope = hessian[used] @ (goal - w) - force[used] + np.sign(goal[used])
-        change = solve_system(hessian[used[:, None], used], -slope)
-        reach = np.where(change * goal[used] < 0, -goal[used] / change, np.inf)
-        goal[used] += min(1.0, reach.min()) * change
-        if not reach.min() < 1:
-            break
-        goal[used[reach.argmin()]] = 0
+        system, right = np.empty((n_used, n_used)), np.empty(n_used)
+        _restrict(hessian, force, w, goal, used, system, right)
+        n_used = _advance(goal, used, solve_system(system, right))
     return goal
 
 
-def _sweep_until(roots: Rows, force: Vector, w: Vector, fall: float, most: int) -> Vector:
-    """Sweep until a sweep gains under `fall` of the first. `roots` are the columns of A."""
-    goal, image = w.copy(), np.zeros(roots.size)
-    lengths, sweep, first_gain = roots.squared_lengths(), _sweeper(roots.is_sparse), 0.0
-    order, state = np.arange(len(w), dtype=np.int32), np.ones(1, np.uint64)
-    for _ in range(most):
-        check_interrupt()
-        shuffle(order, state)
-        gain = sweep(roots, lengths, force, order, goal, image)
-        first_gain = first_gain or gain
-        if gain <= fall * first_gain:
-            break
-    return goal
+@kernel
+def _sweep_matrix(hessian: NDArray, felt: NDArray, w: NDArray, used: NDArray) -> int:
+    """Sweep a few times, keeping the force that each coefficient feels. List those in use."""
+    size, n_used = len(w), 0
+    for _ in range(_MATRIX_SWEEPS):
+        n_used = 0
+        for j in range(size):
+            line = at(hessian, j * size)
+            new = _best_value(felt[j], line[j], w[j])
+            change, w[j] = new - w[j], new
+            for k in range(0, size if change else 0, LANES):
+                store(felt, k, fma(load(line, k, LANES), -change, load(felt, k, LANES)))
+            used[n_used] = j
+            n_used += new != 0
+    return n_used
 
 
-@cache
-def _sweeper(is_sparse: bool) -> Compiled:
-    dot, add, _ = layout(is_sparse, 1)
+@kernel
+def _restrict(
+    hessian: NDArray,
+    force: NDArray,
+    w: NDArray,
+    goal: NDArray,
+    used: NDArray,
+    system: NDArray,
+    right: NDArray,
+) -> None:
+    """Write the equations for the best change to the used coefficients of `goal`."""
+    for i in range(len(right)):
+        line = at(hessian, used[i] * len(w))
+        felt = force[used[i]] - (1.0 if goal[used[i]] > 0 else -1.0)
+        for j in range(len(w)):
+            felt -= line[j] * (goal[j] - w[j])
+        for j in range(len(right)):
+            system[i, j] = line[used[j]]
+        right[i], system[i, i] = felt, system[i, i] * (1 + _RIDGE)
 
-    @kernel
-    def sweep(
-        roots: Rows, lengths: NDArray, force: NDArray, order: NDArray, w: NDArray, image: NDArray
-    ) -> float:
-        """Give each coefficient its best value, keeping image = A (w - the first w)."""
-        columns, gain = pointers(roots), 0.0
-        for j in order:
-            felt = force[j] - get_lane(dot(columns, j, pointer(image)), 0) + lengths[j] * w[j]
-            new = (felt - min(1.0, max(-1.0, felt))) / lengths[j] if lengths[j] else 0.0
-            if new != w[j]:
-                add(columns, j, splat(new - w[j], 1), pointer(image))
-                gain += lengths[j] * (new - w[j]) ** 2
-                w[j] = new
-        return gain
 
-    return sweep
+@kernel
+def _advance(goal: NDArray, used: NDArray, change: NDArray) -> int:
+    """Follow `change` until a coefficient reaches 0. If one does, list and count the others."""
+    share, first, n_left = 1.0, -1, 0
+    for i in range(len(change)):
+        if 0 < -goal[used[i]] / change[i] < share:
+            share, first = -goal[used[i]] / change[i], i
+    for i in range(len(change)):
+        j = used[n_left] = used[i]
+        goal[j] = 0.0 if i == first else goal[j] + share * change[i]
+        n_left += goal[j] != 0
+    return n_left if first >= 0 else 0
+
+
+@inlined
+def _best_value(felt: float, curvature: float, old: float) -> float:
+    """Of one coefficient: the penalty takes up a force of 1 before it leaves 0."""
+    felt += curvature * old
+    return (felt - min(1.0, max(-1.0, felt))) / curvature if curvature > 0 else 0.0
