@@ -3,6 +3,9 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from benchmarks.harness import Case, same_class
 from benchmarks.svm import WEIGHTS_AND_SCORES, fresh, graded, iris
 from benchmarks.tables import Table, load, load_text
@@ -10,6 +13,16 @@ from benchmarks.tables import Table, load, load_text
 
 def numbers(name: str, rows: int | None = None) -> Table:
     return load(name).head(rows).standardised()
+
+
+def fresh_words(n_rows: int, n_columns: int, is_graded: bool = False) -> Table:
+    """Made-up text of 20 words a row, some far more common than others."""
+    random, n_all = np.random.default_rng(n_rows), n_rows * 5 // 4
+    places = np.arange(n_all).repeat(20), (random.random(20 * n_all) ** 3 * n_columns).astype(int)
+    X = sparse.csr_matrix((0.4 * random.random(20 * n_all), places), (n_all, n_columns))
+    y = X @ random.normal(size=n_columns)
+    y = y if is_graded else (y > np.median(y)).astype(int)
+    return Table(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
 def case(name: str, words: str, table: Any, **parameters: Any) -> Case:
@@ -45,6 +58,12 @@ CASES = [
         same_class("LinearSVC", "sklearn"),
         **WEIGHTS_AND_SCORES,
     ),
+    classify("300 fresh rows", partial(fresh, 300, 4), penalty="l1"),
+    classify("300 rows of words", partial(fresh_words, 300, 2_000)),
+    classify("300 rows of words", partial(fresh_words, 300, 2_000), penalty="l1"),
+    classify("3,000 rows of words", partial(fresh_words, 3_000, 4_000), penalty="l1"),
+    regress("300 rows of words", partial(fresh_words, 300, 2_000, True)),
+    regress("3,000 rows of words", partial(fresh_words, 3_000, 4_000, True)),
     classify("iris", iris),
     classify("iris", iris, loss="hinge"),
     classify("iris", iris, penalty="l1"),

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import nearwood
 from nearwood import LinearSVC, LinearSVR
-from nearwood.algorithms.svm.linear import compact, strategy
+from nearwood.algorithms.svm.linear import blame, compact, schedule, strategy
 
 pytestmark = [
     pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning"),
@@ -199,6 +199,27 @@ def test_the_solvers_agree(problem, monkeypatch):
 def test_threads_change_no_bit(data):
     one, three = (LinearSVC(n_jobs=n).fit(*data) for n in (1, 3))
     assert_array_equal(one.coef_, three.coef_)
+
+
+@pytest.mark.parametrize("problem", ["squared hinge", "crammer singer"])
+def test_pausing_within_a_pass_changes_no_bit(problem, monkeypatch):
+    X, y = text(3)
+    whole = make(problem).fit(X, y)
+    monkeypatch.setattr(schedule, "ENTRIES_BETWEEN_INTERRUPTS", 400)
+    assert_array_equal(make(problem).fit(X, y).coef_, whole.coef_)
+
+
+def test_the_joint_loss_has_one_hessian(monkeypatch):
+    X, y = clouds()
+    in_one_call = make("crammer singer").fit(X, y)
+    monkeypatch.setattr(blame, "_MOST_CELLS", -1)
+    by_pair = make("crammer singer").fit(X, y)
+    assert_allclose(by_pair.coef_, in_one_call.coef_, atol=1e-8)
+
+
+def test_l1_reaches_the_minimum_with_collinear_columns():
+    X, y = clouds()
+    assert_minimal("l1", np.column_stack([X, X[:, :2], X[:, 0] + X[:, 1], y >= 0, y < 0]), y, 2e-6)
 
 
 def test_l1_leaves_useless_columns_at_exactly_zero():

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwood.algorithms.svm.linear.rows import Rows, Vector
+from nearwood.algorithms.svm.linear.rows import Rows, Vector, by_row
 from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd import Lanes, full_like, maximum, minimum, where
 
@@ -51,15 +51,17 @@ class Problem(NamedTuple):
     positive: int
     boost: float
 
-    def alone(self, task: Task) -> Task:
+    def alone(self, task: Task, threads: int) -> Task:
         """This problem as a task of its own, whose labels are targets."""
         if not task.loss.one_sided:
             return task
-        chosen, costs, first_loss = task.labels == self.positive, task.costs, task.first_loss
+        labels, costs, first_loss = task.labels, task.costs, task.first_loss
+        positive = self.positive
+        targets = by_row(lambda part: 2.0 * (labels[part] == positive) - 1, len(costs), threads)
         if self.boost != 1:
-            costs = np.where(chosen, self.boost, 1) * costs
+            costs = np.where(targets > 0, self.boost, 1) * costs
             first_loss = float(costs.sum())
-        return Task(task.rows, 2.0 * chosen - 1, costs, first_loss, *task[4:])
+        return Task(task.rows, targets, costs, first_loss, *task[4:])
 
 
 class Solution(NamedTuple):

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.additive import Linear, Lines, Scorer, UnscorableError
 from nearwood.algorithms.additive.rows import without_repeats
-from nearwood.algorithms.labels import class_totals
-from nearwood.algorithms.matrices import Matrix, kernel_ready, require_finite, require_width
+from nearwood.algorithms.matrices import Matrix, require_finite, require_width
 from nearwood.algorithms.records import Record, require, require_shape
 from nearwood.algorithms.svm.linear import crammer_singer, lasso, strategy
 from nearwood.algorithms.svm.linear.losses import Loss, Problem, Solution, Task
 from nearwood.algorithms.svm.linear.origin import far_middles, recentre
-from nearwood.algorithms.svm.linear.rows import Rows, Vector
+from nearwood.algorithms.svm.linear.rows import Rows, Vector, by_row
 from nearwood.errors import InputError, ParameterError
 from nearwood.runtime.progress import ProgressBar
 from nearwood.runtime.threads import single_threaded_blas
@@ -108,13 +107,14 @@ def fit(
     With over two classes, a class's weight applies in its own problem against the rest.
     """
     _require_inputs(X, y, settings, weights, threads)
-    costs = np.full(len(X), float(settings.C)) if weights is None else settings.C * weights
+    C = float(settings.C)
+    costs = by_row(lambda part: C if weights is None else C * weights[part], len(X), threads)
     problems = [Problem(0, 1.0)]
     if not settings.is_regression:
         problems, costs = _class_problems(y, settings, n_classes, costs, class_weights)
-    if not costs.all():  # Such a row must leave no trace, however wild its values.
+    if not costs.min() > 0:  # Such a row must leave no trace, however wild its values.
         X, y, costs = X[costs > 0], y[costs > 0], costs[costs > 0]
-    X, labels = without_repeats(X), kernel_ready(y, np.float64)
+    X, labels = without_repeats(X), by_row(y.__getitem__, len(y), threads)
     middles, level = np.zeros(X.shape[1]), 0.0
     if settings.intercept_scaling:
         X, middles = recentre(X)
@@ -151,17 +151,17 @@ def _class_problems(
     y: NDArray[Any], settings: Settings, n_classes: int | None, costs: Vector, boosts: Vector | None
 ) -> tuple[list[Problem], Vector]:
     n_classes = int(y.max()) + 1 if n_classes is None else n_classes
-    boosts = np.ones(n_classes) if boosts is None else boosts
-    present = class_totals(kernel_ready(y, np.int32), n_classes, costs) * boosts > 0
-    if n_classes < 2 or not present.any():
+    weighted = costs if boosts is None else costs * boosts[y]
+    if n_classes < 2 or not (weighted[0] > 0 or weighted.any()):
         raise InputError(
             "A linear classifier needs at least 2 classes, with some weight, but y has only one "
             "class. Add rows of another."
         )
     if settings.loss == "crammer_singer":
-        return [Problem(code, 1.0) for code in range(n_classes)], costs * boosts[y]
+        return [Problem(code, 1.0) for code in range(n_classes)], weighted
     if n_classes == 2:
-        return [Problem(1, 1.0)], costs * boosts[y]
+        return [Problem(1, 1.0)], weighted
+    boosts = np.ones(n_classes) if boosts is None else boosts
     return [Problem(code, float(boost)) for code, boost in enumerate(boosts)], costs
 
 

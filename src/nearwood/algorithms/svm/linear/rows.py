@@ -41,6 +41,17 @@ def in_long_blocks(function: Callable[[int, int], Any], n_rows: int, threads: in
     return run_in_blocks(function, n_rows=n_rows, block_rows=1 << 16, threads=threads)
 
 
+def by_row(values: Callable[[slice], Any], n_rows: int, threads: int) -> Vector:
+    """A number for each row, from values(some rows). Threads share the cost of its fresh pages."""
+    out = np.empty(n_rows)
+
+    def fill(start: int, stop: int) -> None:
+        out[start:stop] = values(slice(start, stop))
+
+    in_long_blocks(fill, n_rows, threads)
+    return out
+
+
 class Rows(NamedTuple):
     """A matrix as kernels take it. A dense one has no `columns` or `starts`."""
 
@@ -179,23 +190,37 @@ def layout(is_sparse: bool, lanes: int) -> Layout:
         return i * rows.width, (i + 1) * rows.width
 
     @inlined
+    def add_term(rows: Rows, entry: int, first: int, w: Memory, total: Lanes) -> Lanes:
+        place = (rows.columns[entry] if is_sparse else entry - first) * lanes
+        return fma(load(w, place, lanes), rows.values[entry], total)
+
+    @inlined
+    def add_entry(rows: Rows, entry: int, first: int, w: Memory, factors: Lanes) -> None:
+        place = (rows.columns[entry] if is_sparse else entry - first) * lanes
+        store(w, place, fma(factors, rows.values[entry], load(w, place, lanes)))
+
+    @inlined
     def dot(rows: Rows, i: int, w: Memory) -> Lanes:
         first, last = entries(rows, i)
-        total = splat(0.0, lanes)
-        for entry in range(first, last):
-            column = rows.columns[entry] if is_sparse else entry - first
-            total = fma(load(w, column * lanes, lanes), rows.values[entry], total)
+        even = odd = splat(0.0, lanes)  # Taking entries in pairs saves a tenth.
+        for entry in range(first + 1, last, 2):
+            even = add_term(rows, entry - 1, first, w, even)
+            odd = add_term(rows, entry, first, w, odd)
+        if (last - first) & 1:
+            even = add_term(rows, last - 1, first, w, even)
         # Every row changes the intercept; read last, it holds up the least work.
-        return fma(load(w, rows.width * lanes, lanes), rows.constant, total)
+        return fma(load(w, rows.width * lanes, lanes), rows.constant, even + odd)
 
     @inlined
     def add(rows: Rows, i: int, factors: Lanes, w: Memory) -> None:
         first, last = entries(rows, i)
         place = rows.width * lanes
         store(w, place, fma(factors, rows.constant, load(w, place, lanes)))
-        for entry in range(first, last):
-            place = (rows.columns[entry] if is_sparse else entry - first) * lanes
-            store(w, place, fma(factors, rows.values[entry], load(w, place, lanes)))
+        for entry in range(first + 1, last, 2):
+            add_entry(rows, entry - 1, first, w, factors)
+            add_entry(rows, entry, first, w, factors)
+        if (last - first) & 1:
+            add_entry(rows, last - 1, first, w, factors)
 
     return Layout(dot, add, _fetch_sparse if is_sparse else _fetch_dense)
 

@@ -47,7 +47,7 @@ def solve_all(
 
     def finish(item: tuple[Problem, Solution]) -> Solution:
         problem, start = item
-        solution = start if start.converged else minimise(problem.alone(task), start)
+        solution = start if start.converged else minimise(problem.alone(task, threads), start)
         finished()
         return solution
 
