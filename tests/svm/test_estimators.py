@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearwood
 from nearwood import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from nearwood.algorithms.svm import model
+from nearwood.algorithms.svm import model, training
 from nearwood.errors import InputError, ModelFileError
 from tests.svm.oracle import similarities, table
 
@@ -150,6 +150,15 @@ def test_probabilities_point_the_right_way_however_few_the_rows(each, n_classes)
     y = np.tile(np.arange(n_classes), each)
     X = table(len(y), n_classes)[0] + 50 * np.eye(n_classes)[y]
     assert_array_equal(SVC(probability=True, random_state=0).fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_small_table_is_calibrated_as_a_large_one_is(kernel, monkeypatch):
+    X, y, _ = table(90, n_classes=3)
+    fitted, weights = SVC(kernel=kernel, probability=True, random_state=0), np.arange(90) % 4
+    at_once = fitted.fit(X, y, weights).predict_proba(X)
+    monkeypatch.setattr(training, "_FEW_PROBLEMS", 0)
+    assert_allclose(fitted.fit(X, y, weights).predict_proba(X), at_once, atol=1e-8)
 
 
 def test_calibrating_recovers_a_known_sigmoid():

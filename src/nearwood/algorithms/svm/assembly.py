@@ -75,6 +75,17 @@ def assemble(
     )
 
 
+def decide(parts: list[Part], space: Space, rows: Indices) -> Floats:
+    """The decisions of some parts on a few of the space's own rows, as rows by parts."""
+    coefficients = np.zeros((len(parts), len(space.X)))
+    for line, part in zip(coefficients, parts, strict=True):
+        line[part.rows] = part.coefficients
+    vectors = coefficients.any(axis=0).nonzero()[0]
+    K = space.matrix(space.points, rows, vectors, 1)[:, : len(vectors)]
+    values = np.einsum("iv,pv->ip", K, coefficients.take(vectors, axis=1))
+    return values + [part.intercept for part in parts]
+
+
 def _plane(part: Part, X: Any, centre: Floats) -> Floats:
     if part.plane is not None:
         return part.plane

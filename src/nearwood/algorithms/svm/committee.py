@@ -46,31 +46,22 @@ def fit(
     if settings.nu is not None or settings.task == "novelty":
         raise ParameterError("Only SVC and SVR have an approximation. Use an exact fit.")
     training = Training(X, y, settings, weights, threads, n_classes)
+    order = np.random.default_rng(settings.seed).permutation(len(X))
 
-    def fit_to(weights: Floats) -> Machine:
-        random = np.random.default_rng(settings.seed)
-        classes = training.class_rows(weights)
-        order = random.permutation(len(X))
+    def solve(sides: Sides, solver: Solver) -> Part:
+        n_parts = -(-sum(map(len, sides)) // part_rows)
+        if n_parts == 1:
+            return training.solve([sides], solver)[0]
+        shuffled = tuple(rows[order[rows].argsort()] for rows in sides)
+        return _average(training, shuffled, n_parts, min(n_parts, most_parts))
 
-        def solve(batch: list[Sides], solver: Solver) -> list[Part]:
-            return [solve_one(sides, solver) for sides in batch]
-
-        def solve_one(sides: Sides, solver: Solver) -> Part:
-            n_parts = -(-sum(map(len, sides)) // part_rows)
-            if n_parts == 1:
-                return training.solve([sides], weights, solver)[0]
-            shuffled = tuple(rows[order[rows].argsort()] for rows in sides)
-            return _average(training, shuffled, weights, n_parts, min(n_parts, most_parts))
-
-        return training.fit_each(classes, solve)
-
-    return training.fit(fit_to)
+    return training.fit(lambda batch, solver: [solve(sides, solver) for sides in batch])
 
 
-def _average(training: Training, sides: Sides, weights: Floats, n_parts: int, n_used: int) -> Part:
+def _average(training: Training, sides: Sides, n_parts: int, n_used: int) -> Part:
     """The mean of fits to the first `n_used` parts of these shuffled rows."""
     lengths = [max(-(-len(rows) // n_parts), min(len(rows), _LEAST_ROWS)) for rows in sides]
-    weights = weights.copy()
+    weights = training.weights.copy()
     for rows, length in zip(sides, lengths, strict=True):  # Each class keeps its share of a part.
         weights[rows] *= len(rows) / (n_parts * length) * n_used**_LOOSENING
 
@@ -79,7 +70,7 @@ def _average(training: Training, sides: Sides, weights: Floats, n_parts: int, n_
             rows.take(np.arange(length) + number * len(rows) // n_parts, mode="wrap")
             for rows, length in zip(sides, lengths, strict=True)
         )
-        return training.solve([part], weights, solver)[0]
+        return training.solve([part], solver, weights)[0]
 
     threads = training.threads
     parts = each(solve, range(n_used), threads, lambda: training.make_solver(threads))

@@ -36,11 +36,4 @@ def fit(
     predicted.
     """
     training = Training(X, y, settings, weights, threads, n_classes)
-
-    def fit_to(weights: Floats) -> Machine:
-        return training.fit_each(
-            training.class_rows(weights),
-            lambda batch, solver: training.solve(batch, weights, solver),
-        )
-
-    return training.fit(fit_to)
+    return training.fit(training.solve)

@@ -6,11 +6,15 @@ into the one distribution p that minimises  sum (r[b, a] p[a] - r[a, b] p[b])^2 
 Weng, 2004).
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.svm.decisions import pair_classes, pair_numbers
 from nearwood.algorithms.svm.problems import Floats
+from nearwood.runtime.jit import kernel
+from nearwood.runtime.simd import at
 
 _LEAST_PROBABILITY = 1e-7
 _FLATTEST = -1e-6  # A is negative, so that a probability never runs against its decision.
@@ -19,14 +23,15 @@ _CERTAIN = 50.0
 
 def own_pairs(values: Floats, codes: NDArray[np.int32], n_classes: int) -> Floats:
     """Each row's values in the n_classes - 1 pairs that its class belongs to."""
-    return np.take_along_axis(values, pair_numbers(n_classes)[codes], axis=1)
+    return values[np.arange(len(codes))[:, None], pair_numbers(n_classes)[codes]]
 
 
 def fit_sigmoids(own: Floats, codes: NDArray[np.int32], weights: Floats) -> Floats:
     """(A, B) for each pair, from `own_pairs` of held-out values."""
     n_classes = own.shape[1] + 1
-    kept = np.flatnonzero(weights)
-    own, codes, weights = own[kept], codes[kept], weights[kept] / weights[kept].mean()
+    if not weights.all():
+        own, codes, weights = own[weights != 0], codes[weights != 0], weights[weights != 0]
+    weights = weights * (len(weights) / weights.sum())
     totals = np.bincount(codes, weights, n_classes)
     firsts, seconds = (totals[side] for side in pair_classes(n_classes))
     # Each class counts as if it had one more row of each kind, which keeps A finite.
@@ -45,28 +50,53 @@ def _newton(
 ) -> tuple[Floats, Floats]:
     """Minimise every pair's log loss at once. A step that raises its loss is halved."""
 
-    def by_pair(terms: Floats) -> Floats:
-        return np.bincount(pairs, terms, len(priors))  # type: ignore[return-value]
-
     best = np.array([np.zeros_like(priors), priors])
     step, least = np.zeros_like(best), np.full(len(priors), np.inf)
+    facts = np.array([values, targets, weights], np.float64)
     for _ in range(100):
-        A, B = best + step
-        exponent = A[pairs] * values + B[pairs]
-        decay = np.exp(-abs(exponent))
-        loss = by_pair(weights * (np.log1p(decay) + np.maximum(-exponent, 0) + targets * exponent))
-        error = weights * (targets - np.where(exponent > 0, decay, 1) / (1 + decay))
-        bend = weights * decay / (1 + decay) ** 2
-        by_A, by_B = by_pair(error * values), by_pair(error)
-        AA, AB, BB = by_pair(bend * values**2), by_pair(bend * values), by_pair(bend)
-        AA, BB = AA * (1 + 1e-9) + 1e-12, BB * (1 + 1e-9) + 1e-12
-        newton = np.array([AB * by_B - BB * by_A, AB * by_A - AA * by_B]) / (AA * BB - AB * AB)
-        better = loss <= least
-        best, least = np.where(better, best + step, best), np.where(better, loss, least)
-        step = np.where(better, newton, step / 2)
-        if (abs(step[0] * by_A + step[1] * by_B) <= 1e-9 * (1 + least)).all():
+        sums = np.zeros((len(priors), 6))
+        _add_up_log_loss(pairs, facts, best, step, sums)
+        if _choose_steps(sums, best, step, least):
             break
     return best[0], best[1]
+
+
+@kernel
+def _add_up_log_loss(
+    pairs: NDArray[np.int64], facts: Floats, best: Floats, step: Floats, sums: Floats
+) -> None:
+    """Each pair's loss at best + step, its slopes by A and B, and its curvatures AA, AB and BB."""
+    for i in range(len(pairs)):
+        pair, value, target, weight = pairs[i], facts[0, i], facts[1, i], facts[2, i]
+        exponent = (best[0, pair] + step[0, pair]) * value + best[1, pair] + step[1, pair]
+        decay, own = math.exp(-abs(exponent)), at(sums, 6 * pair)
+        error = weight * (target - (decay if exponent > 0 else 1.0) / (1 + decay))
+        bend = weight * decay / ((1 + decay) * (1 + decay))
+        own[0] += weight * (math.log(1 + decay) + max(-exponent, 0.0) + target * exponent)
+        own[1] += error * value
+        own[2] += error
+        own[3] += bend * value * value
+        own[4] += bend * value
+        own[5] += bend
+
+
+@kernel
+def _choose_steps(sums: Floats, best: Floats, step: Floats, least: Floats) -> bool:
+    """Take or halve each pair's step. Return whether none has more to gain."""
+    is_done = True
+    for pair in range(len(least)):
+        own, A, B = at(sums, 6 * pair), step[0, pair], step[1, pair]
+        loss, by_A, by_B = own[0], own[1], own[2]
+        if loss <= least[pair]:
+            best[0, pair], best[1, pair], least[pair] = best[0, pair] + A, best[1, pair] + B, loss
+            AA, AB, BB = own[3] * (1 + 1e-9) + 1e-12, own[4], own[5] * (1 + 1e-9) + 1e-12
+            determinant = AA * BB - AB * AB
+            A, B = (AB * by_B - BB * by_A) / determinant, (AB * by_A - AA * by_B) / determinant
+        else:
+            A, B = A / 2, B / 2
+        step[0, pair], step[1, pair] = A, B
+        is_done &= abs(A * by_A + B * by_B) <= 1e-9 * (1 + least[pair])
+    return is_done
 
 
 def couple(values: Floats, sigmoids: Floats, n_classes: int) -> Floats:
@@ -75,12 +105,23 @@ def couple(values: Floats, sigmoids: Floats, n_classes: int) -> Floats:
     first = (1 / (1 + np.exp(exponent))).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     if n_classes == 2:
         return np.hstack([first, 1 - first])
-    a, b = pair_classes(n_classes)
-    wins = np.zeros((len(values), n_classes, n_classes))
-    wins[:, a, b], wins[:, b, a] = first, 1 - first
+    system = np.ones((len(values), n_classes, n_classes))
+    _add_disagreements(np.ascontiguousarray(first), system)
     # The minimum of p Q p where p sums to 1 solves (Q + 1) p = constant, and Q + 1 has an inverse.
-    system = 1 - wins * wins.transpose(0, 2, 1)
-    np.einsum("ibb->ib", system)[:] += np.einsum("iab,iab->ib", wins, wins)
     shares = np.linalg.solve(system, np.ones((len(values), n_classes, 1)))[:, :, 0]
     shares = np.maximum(shares, 1e-15)
     return shares / shares.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _add_disagreements(first: Floats, system: Floats) -> None:
+    """Add each row's Q: the matrix of the sum of squares that p minimises."""
+    n_classes = system.shape[1]
+    for i in range(len(system)):
+        pair = 0
+        for a in range(n_classes):
+            for b in range(a + 1, n_classes):
+                wins, loses, pair = first[i, pair], 1 - first[i, pair], pair + 1
+                system[i, a, b] = system[i, b, a] = 1 - wins * loses
+                system[i, a, a] += loses * loses
+                system[i, b, b] += wins * wins

@@ -72,7 +72,8 @@ class Solver:
         steps, dual.residual[:] = self._workspace.improve(space, dual, slots, goals)
         after, solutions = survey(dual, groups), []
         for own, goal, taken in zip(by_problem, goals, steps, strict=True):
-            beta = np.concatenate([dual.beta[start:stop] for start, stop in groups[own]])
+            betas = [dual.beta[start:stop] for start, stop in groups[own]]
+            beta = betas[0] if n_groups == 1 else np.concatenate(betas)
             solutions.append(self._judge(beta, after[own], taken, goal.gap <= self._tolerance))
         return solutions
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.folds import shuffled_folds
 from nearwood.algorithms.matrices import Matrix, SparseRows, require_finite
 from nearwood.algorithms.svm import probability, problems
-from nearwood.algorithms.svm.assembly import Part, assemble, overflow
+from nearwood.algorithms.svm.assembly import Part, assemble, decide, overflow
 from nearwood.algorithms.svm.batches import is_small, make_batches
 from nearwood.algorithms.svm.machine import Machine
 from nearwood.algorithms.svm.problems import Floats, Indices, Problem
@@ -27,9 +27,11 @@ from nearwood.runtime.threads import each
 
 #: The rows of one problem: those of two classes, or all.
 Sides = tuple[Indices, ...]
+#: Answers a batch of problems, with one thread's solver.
+Solve = Callable[[list[Sides], Solver], list[Part]]
 
 _SMALL = 512  # Up to this many rows, float64 costs next to nothing.
-_FOLDS = 5
+_FOLDS, _FEW_PROBLEMS = 5, 100
 
 
 class Training:
@@ -106,9 +108,7 @@ class Training:
             raise overflow()
         return 1 / (table.shape[1] * spread) if spread > 0 else 1.0
 
-    def class_rows(self, weights: Floats) -> list[Indices]:
-        """The rows of each class that have weight."""
-        rows = weights.nonzero()[0]
+    def _by_class(self, rows: Indices) -> list[Indices]:
         if self.n_classes == 1:
             return [rows]
         codes = self.codes[rows].astype(np.min_scalar_type(self.n_classes))  # For a radix sort.
@@ -116,28 +116,30 @@ class Training:
         stops = stops.cumsum().tolist()
         return [rows[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
 
-    def fit(self, fit_to: Callable[[Floats], Machine]) -> Machine:
-        """fit_to(the rows' weights), with probabilities if the settings ask for them."""
-        machine = fit_to(self.weights)
-        return self._calibrate(machine, fit_to) if self.settings.probability else machine
+    def fit(self, solve: Solve) -> Machine:
+        """The machine whose problems `solve` answers, with probabilities if they are asked for."""
+        classes = self._by_class(self.weights.nonzero()[0])
+        if self.settings.probability:
+            return self._fit_calibrated(classes, solve)
+        return self._assemble(classes, self._solve_all([classes], solve))
 
     def make_solver(self, n_at_once: int) -> Solver:
         """One of several solvers that share the cache."""
         cache_bytes = int(self.settings.cache_megabytes * 2**20) // n_at_once
         return Solver(self.space, self.settings, cache_bytes, self.threads)
 
-    def solve(self, batch: list[Sides], weights: Floats, solver: Solver) -> list[Part]:
+    def solve(
+        self, batch: list[Sides], solver: Solver, weights: Floats | None = None
+    ) -> list[Part]:
         """The exact answers to a batch of problems."""
-        posed = [self._pose(sides, weights) for sides in batch]
+        posed = [self._pose(sides, self.weights if weights is None else weights) for sides in batch]
         return list(map(self._read, posed, solver.solve(posed)))
 
-    def fit_each(
-        self,
-        classes: list[Indices],
-        solve: Callable[[list[Sides], Solver], list[Part]],
-    ) -> Machine:
-        """Call solve(a batch of problems, one thread's solver) for all, and join the parts."""
-        tasks: list[Sides] = list(combinations(classes, 2)) or [tuple(classes)]
+    def _solve_all(self, machines: list[list[Indices]], solve: Solve) -> list[Part]:
+        """The answers to the problems of some machines, each given as the rows of its classes."""
+        tasks = [
+            sides for classes in machines for sides in combinations(classes, min(len(classes), 2))
+        ]
         parts: list[Any] = [None if all(map(len, sides)) else _walkover(sides) for sides in tasks]
         open_tasks = [number for number, part in enumerate(parts) if part is None]
         copies = 2 if self.settings.task == "regression" and self.settings.nu else 1
@@ -155,6 +157,9 @@ class Training:
 
         batches = make_batches(self.space, sizes, self.threads)
         each(run, batches, self.threads, lambda: self.make_solver(min(self.threads, len(batches))))
+        return parts
+
+    def _assemble(self, classes: list[Indices], parts: list[Part]) -> Machine:
         return assemble(self.X, self.codes, classes, parts, self.space, self.settings)
 
     def _pose(self, sides: Sides, weights: Floats) -> Problem:
@@ -195,29 +200,52 @@ class Training:
                     "margin between two classes. Raise nu, or use SVC."
                 )
         used = (beta != 0).nonzero()[0]  # Several times quicker than on floats.
-        scaled = beta[used] / margin, intercept / margin
+        scaled = beta[used] if margin == 1 else beta[used] / margin, intercept / margin
         plane = None if plane is None else plane / margin
         return Part(problem.members[used], *scaled, steps, converged, noise / margin, plane)
 
-    def _calibrate(self, machine: Machine, refit: Callable[[Floats], Machine]) -> Machine:
+    def _fit_calibrated(self, classes: list[Indices], solve: Solve) -> Machine:
         """Add sigmoids, fitted to each row's decisions from a machine that did not see it."""
         rows = self.weights.nonzero()[0]
-        codes, own = self.codes[rows], np.empty((len(rows), self.n_classes - 1))
-        folds = shuffled_folds(len(rows), _FOLDS, self.settings.seed, codes)
-        # Without its only row a class could not be learnt, so that row is judged in the full fit.
-        folds[np.bincount(codes)[codes] == 1] = _FOLDS
-        converged = machine.converged
-        for fold in np.unique(folds):
-            held, judge = folds == fold, machine
-            if fold < _FOLDS:
-                weights = self.weights.copy()
-                weights[rows[held]] = 0
-                judge = refit(weights)
-            values = judge.decisions(self.space.X[rows[held]], self.threads)
+        codes, left_out_of = self.codes[rows], np.zeros(len(self.X), np.int32)
+        # Machine 0 is the full fit. It judges the only row of a class, which no fold can spare.
+        judges = 1 + shuffled_folds(len(rows), _FOLDS, self.settings.seed, codes)
+        judges[np.bincount(codes)[codes] == 1] = 0
+        left_out_of[rows] = judges
+        marks = [left_out_of[own] for own in classes]
+        machines = [classes] + [
+            [own[mark != fold] for own, mark in zip(classes, marks, strict=True)]
+            for fold in range(1, _FOLDS + 1)
+        ]
+        if len(self.X) <= _SMALL:  # One call solves them all.
+            parts = self._solve_all(machines, solve)
+        else:  # Each has the whole cache in turn.
+            parts = [part for machine in machines for part in self._solve_all([machine], solve)]
+        own = self._judge(machines, parts, rows, judges)
+        return replace(
+            self._assemble(classes, parts[: len(parts) // len(machines)]),
+            sigmoids=probability.fit_sigmoids(own, codes, self.weights[rows]),
+            converged=all(part.converged for part in parts),
+        )
+
+    def _judge(
+        self, machines: list[list[Indices]], parts: list[Part], rows: Indices, judges: NDArray[Any]
+    ) -> Floats:
+        """`probability.own_pairs` of each row's decisions from the machine that is its judge."""
+        codes, n_pairs = self.codes[rows], len(parts) // len(machines)
+        is_quick = len(self.X) <= _SMALL and len(parts) <= _FEW_PROBLEMS
+        if is_quick and all(part.plane is None for part in parts):
+            # Every machine judges every row, which takes less time than to assemble them.
+            values = decide(parts, self.space, rows).reshape(len(rows), -1, n_pairs)
+            values = values[np.arange(len(rows)), judges]
+            return probability.own_pairs(values, codes, self.n_classes)
+        own = np.empty((len(rows), self.n_classes - 1))
+        for judge in np.unique(judges):
+            machine = self._assemble(machines[judge], parts[judge * n_pairs :][:n_pairs])
+            held = judges == judge
+            values = machine.decisions(self.space.X[rows[held]], self.threads)
             own[held] = probability.own_pairs(values, codes[held], self.n_classes)
-            converged &= judge.converged
-        sigmoids = probability.fit_sigmoids(own, codes, self.weights[rows])
-        return replace(machine, sigmoids=sigmoids, converged=converged)
+        return own
 
 
 def _walkover(sides: Sides) -> Part:
