@@ -80,7 +80,7 @@ def decide(parts: list[Part], space: Space, rows: Indices) -> Floats:
     coefficients = np.zeros((len(parts), len(space.X)))
     for line, part in zip(coefficients, parts, strict=True):
         line[part.rows] = part.coefficients
-    vectors = coefficients.any(axis=0).nonzero()[0]
+    vectors = np.flatnonzero(coefficients.any(axis=0))
     K = space.matrix(space.points, rows, vectors, 1)[:, : len(vectors)]
     values = np.einsum("iv,pv->ip", K, coefficients.take(vectors, axis=1))
     return values + [part.intercept for part in parts]

@@ -103,10 +103,10 @@ def _columns_of(rows: Rows) -> Rows:
     """The transpose, with the constant column and the zeros after it."""
     if not rows.is_sparse:
         X = rows.values.reshape(rows.n_rows, rows.width)
-        numbers, columns = X.nonzero()
+        numbers, places = X.nonzero()
         starts = numbers.searchsorted(np.arange(rows.n_rows + 1))
-        values = X[numbers, columns].astype(np.float64)
-        rows = rows._replace(values=values, columns=columns.astype(np.int32), starts=starts)
+        values = X[numbers, places].astype(np.float64)
+        rows = rows._replace(values=values, columns=places.astype(np.int32), starts=starts)
     counts = np.bincount(rows.columns, minlength=rows.size)
     counts[rows.width] = rows.n_rows
     starts, size = np.append(0, counts.cumsum()), len(rows.values) + rows.n_rows
@@ -135,8 +135,12 @@ def _step_with_columns(columns: Rows, weights: Vector, force: Vector, w: Vector)
     Only the columns that are in use, or whose force could bring them in, take part.
     """
     used, goal = ((w != 0) | (np.abs(force) > 1)).nonzero()[0], w.copy()
-    arrays = np.empty(len(columns.values)), np.empty_like(columns.columns)
-    roots = Rows(*arrays, np.zeros(len(used) + 1, np.int64), len(used), *columns[4:])
+    roots = columns._replace(
+        values=np.empty_like(columns.values),
+        columns=np.empty_like(columns.columns),
+        starts=np.zeros(len(used) + 1, np.int64),
+        n_rows=len(used),
+    )
     lengths, own, force = np.empty(len(used)), w[used], force[used]
     _keep_elastic(columns, used, np.sqrt(weights), roots, lengths)
     order, stream = np.arange(len(used), dtype=np.int32), np.ones(1, np.uint64)
