@@ -145,7 +145,7 @@ def check_weights(weights: Any, n_rows: int) -> NDArray[np.float64] | None:
     """One finite weight of 0 or more for each row, not all 0; or None. Never write to it."""
     if weights is None:
         return None
-    if isinstance(weights, Real):
+    if isinstance(weights, Real) or getattr(weights, "shape", None) == ():
         weights = np.full(n_rows, float(weights))
     elif type(weights) is not np.ndarray or weights.dtype.kind not in _NUMERIC:
         weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
