@@ -66,7 +66,8 @@ def test_memory_is_flat_over_repeated_fits_and_predictions(model):
     traced_after(1)  # It may compile.
     tracemalloc.start()
     try:
-        before, after = traced_after(10), traced_after(50)
+        levels = [traced_after(repeats) for repeats in (10, 50, 50, 50)]
     finally:
         tracemalloc.stop()
-    assert after - before < 50 * 100  # One leaked array for each repeat would be more.
+    # A leak shows in every stretch, unlike another thread's allocation or a table that doubles.
+    assert np.diff(levels).min() < 50 * 100  # One leaked array for each repeat would be more.
