@@ -14,7 +14,7 @@ _MODELS = {
     trees: ("tree, diamonds", "forest, letter", "forest, flights", "forest, diamonds"),
     svm: ("SVC, spam", "SVC, synth", "SVR, diamonds", "SVC, wide two-class fashion, C=10"),
     linear: ("LinearSVC, letter", "LinearSVC, text of fortunes, 36 classes"),
-    bayes: ("Gaussian, synth", "Multinomial, fashion", "Multinomial, text of fortunes"),
+    bayes: ("Gaussian, synth", "Multinomial, text of fortunes"),
 }
 
 
