@@ -42,6 +42,10 @@ class Estimator(BaseEstimator, ABC):
             return kind(**state)
         return super().__sklearn_clone__()
 
+    def _store(self, parameters: dict[str, Any]) -> None:
+        """Keep the arguments of `__init__`, given as its `locals()`."""
+        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
+
     def _check_parameters(self) -> None:
         values = vars(self)
         for name, rule in self._rules.items():

@@ -49,10 +49,6 @@ class KernelMachine(Estimator):
         "n_jobs": rules.JOBS,
     }
 
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep each argument of `__init__` under its own name."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
-
     @abstractmethod
     def _read_target(self, y: Any, n_rows: int, weights: Weights) -> Target:
         """y as the model takes it, and the settings that belong to this kind of machine."""

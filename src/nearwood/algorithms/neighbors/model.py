@@ -132,12 +132,6 @@ class NeighborsModel(Record):
         """Each class's share of the vote, for the first output."""
         return self.shares(self.kneighbors(X, threads=threads))[0]
 
-    def predict_each(
-        self, X: Matrix | None, ks: Sequence[int], *, threads: int = 1
-    ) -> NDArray[Any]:
-        """What `predict` would give for each K in `ks`, along the first axis, from one search."""
-        return self.vote_each(self.kneighbors(X, max(ks), threads=threads), ks)
-
     def vote_each(
         self, found: Neighbors, ks: Sequence[int], weighting: Weighting | None = None
     ) -> NDArray[Any]:

@@ -64,10 +64,6 @@ _SAME_IN_SETTINGS = [
 class TreeModel(MultiOutputMixin, Estimator):
     """Base of every tree and forest. The fitted record is a `trees.Forest`."""
 
-    def _store(self, parameters: dict[str, Any]) -> None:
-        """Keep the arguments of `__init__`, given as its `locals()`."""
-        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
-
     def _settings(self, **others: Any) -> trees.Settings:
         directions = self.monotonic_cst
         return trees.Settings(
