@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 from nearwood.runtime.cache import KernelCache
@@ -16,6 +17,7 @@ from nearwood.runtime.compiler import HelperCompiler, KernelCompiler, collector_
 from nearwood.runtime.interrupts import safe_interrupts
 
 Compiled = Callable[..., Any]
+ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}

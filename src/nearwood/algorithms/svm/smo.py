@@ -25,7 +25,7 @@ from nearwood.algorithms.svm.scans import (
     update,
 )
 from nearwood.algorithms.svm.similarity import PANEL, Formula
-from nearwood.runtime.jit import inlined, kernel
+from nearwood.runtime.jit import ZERO, inlined, kernel
 from nearwood.runtime.simd import (
     Memory,
     at,
@@ -38,7 +38,6 @@ from nearwood.runtime.simd import (
 #: Members that are admitted at once, at most.
 BATCH = 16
 N_VECTORS = 6
-_ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 _LEAST_SHARE = 0.8  # Of the whole gap, among the admitted, before others are admitted.
 _TINY = 1 << 20  # Multiply-adds for all of K, under which nobody needs to wait.
 
@@ -163,7 +162,7 @@ def _iterate(
 ) -> int:
     """Each turn takes a step, or admits members, or computes a row that the next step lacks."""
     width, split = slots.width, slots.split
-    zero = used = steps = _ZERO
+    zero = used = steps = ZERO
     row_i = row_j = vectors.half_diagonal
     step, review_at = 0.0, np.inf
     while True:
@@ -231,7 +230,7 @@ def _review(
 
     Return the gap at which to review again, which is under `goal` if that is met, and the count.
     """
-    start = stop = first = count = _ZERO
+    start = stop = first = count = ZERO
     top, bottom, last = 0.0, 0.0, slots.split
     while first < slots.width:
         own_top, own_bottom = extremes(vectors, first, last)

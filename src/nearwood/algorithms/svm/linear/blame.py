@@ -5,7 +5,7 @@ anchor plus threats / give, projected onto the shares that add up to 1.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from nearwood.algorithms.svm.linear import algebra
 from nearwood.algorithms.svm.linear.losses import Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector
-from nearwood.runtime.jit import Compiled, inlined, kernel
+from nearwood.runtime.jit import ZERO, Compiled, inlined, kernel
 from nearwood.runtime.simd import Memory, pointer
 from nearwood.runtime.threads import check_interrupt, each
 
 _MOST_CELLS = 1 << 16  # Rows times classes, up to which one call makes the whole Hessian.
-_ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 
 
 class _State(NamedTuple):
@@ -172,12 +171,12 @@ def _narrow_hessian(is_sparse: bool) -> Compiled:
     ) -> None:
         for a in range(len(grid)):
             for b in range(a + 1, len(grid)):
-                n_both = _ZERO
+                n_both = ZERO
                 for i in elastic:
                     both[n_both] = i
                     n_both += min(state.blame[i, a], state.blame[i, b]) > 0
                 if n_both:
-                    write_gram(rows, both, state.shares, gram, _ZERO, n_both)
+                    write_gram(rows, both, state.shares, gram, ZERO, n_both)
                     _add_spring(gram, a, b, grid)
 
     return add_springs

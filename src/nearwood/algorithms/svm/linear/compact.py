@@ -13,11 +13,10 @@ from nearwood.algorithms.additive.rows import LANES
 from nearwood.algorithms.svm.linear import algebra, newton, springs
 from nearwood.algorithms.svm.linear.losses import Loss, Solution, Task
 from nearwood.algorithms.svm.linear.rows import Rows, Vector, passes
-from nearwood.runtime.jit import Compiled, inlined, kernel
+from nearwood.runtime.jit import ZERO, Compiled, inlined, kernel
 from nearwood.runtime.simd import Memory, at, fma, lane_sum, load, pointer, pointers, splat, store
 
 _MOST_CELLS = 1 << 19  # For each problem, up to four. Beyond it, threads must share the rows.
-_ZERO: Any = np.int64(0)  # A literal 0 is another type, for which callees would compile again.
 
 
 class _Arrays(NamedTuple):
@@ -73,13 +72,13 @@ def _move(
     rows, loss, state, w, _, direction, _, _ = walk
     for j in range(0, rows.size, LANES):
         store(w, j, fma(load(direction, j, LANES), step, load(w, j, LANES)))
-    total, gap, n_crossed = springs.assess(state, loss, step, give, anchoring, _ZERO, rows.n_rows)
+    total, gap, n_crossed = springs.assess(state, loss, step, give, anchoring, ZERO, rows.n_rows)
     return _dot(w, w, rows.size) / 2, total, gap, n_crossed
 
 
 @inlined
 def _slopes(walk: _Walk, step: float, give: float) -> tuple[float, float]:
-    return springs.slopes(walk.state, walk.loss, step, give, _ZERO, walk.rows.n_rows)
+    return springs.slopes(walk.state, walk.loss, step, give, ZERO, walk.rows.n_rows)
 
 
 @cache
@@ -92,19 +91,19 @@ def _compiled_method(is_sparse: bool) -> Compiled:
         rows, _, state, w, downhill, _, _, _ = walk
         for j in range(0, rows.size, LANES):
             store(downhill, j, -load(w, j, LANES))
-        combine(rows, state.forces, None, downhill, _ZERO, rows.n_rows)
+        combine(rows, state.forces, None, downhill, ZERO, rows.n_rows)
         return _dot(downhill, downhill, rows.size)
 
     @inlined
     def aim(walk: _Walk, give: float) -> tuple[float, float, float]:
         rows, loss, state, w, downhill, direction, gram, chosen = walk
-        size, n_chosen = rows.size, _ZERO
+        size, n_chosen = rows.size, ZERO
         for i in range(rows.n_rows):
             chosen[n_chosen] = i
             n_chosen += state.elastic[i] > 0
-        write_gram(rows, chosen, state.elastic, gram, _ZERO, n_chosen)
+        write_gram(rows, chosen, state.elastic, gram, ZERO, n_chosen)
         algebra.solve_by_cholesky(gram, size, 1 / (give + loss.own_give), 1.0, downhill, direction)
-        score(rows, direction, state.rates, _ZERO, rows.n_rows)
+        score(rows, direction, state.rates, ZERO, rows.n_rows)
         gain, along = _dot(downhill, direction, size), _dot(w, direction, size)
         return gain, along, _dot(direction, direction, size)
 
