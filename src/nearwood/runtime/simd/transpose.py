@@ -13,13 +13,15 @@ from numba import types
 from nearwood.runtime.cpu import HAS_AVX512, REGISTER_BYTES
 from nearwood.runtime.simd.addresses import emit_address
 from nearwood.runtime.simd.memory import emit_load, emit_store
-from nearwood.runtime.simd.vector import I64, join, operation, shuffle
+from nearwood.runtime.simd.vector import I64, join, operation, shuffle, split
 
 SIDE = 16
 _SQUARE_BITS = 128
 
 #: A column's number, the first row that the vector holds, and the vector.
 _Pieces = Iterator[tuple[int, int, Any]]
+#: A vector, and the (column, row) that each of its lanes holds.
+_Register = tuple[Any, list[tuple[int, int]]]
 
 
 @operation
@@ -37,7 +39,7 @@ def transpose_block(typer: Any, source: Any, starts: Any, target: Any, stride: A
             start = builder.load(emit_address(context, builder, starts, firsts, I64(row), 1))
             rows.append(emit_address(context, builder, source, cells, start, SIDE))
         width = source.dtype.bitwidth
-        pieces = _turn_whole(builder, rows) if HAS_AVX512 else _turn_squares(builder, rows, width)
+        pieces = (_turn_whole if HAS_AVX512 else _turn_squares)(builder, rows, width)
         for column, row, piece in pieces:
             place = builder.add(builder.mul(I64(column), step), I64(row))
             address = emit_address(context, builder, target, columns, place, piece.type.count)
@@ -54,13 +56,30 @@ def _weave(builder: Any, first: Any, second: Any, group: int, half: int) -> Any:
     return shuffle(builder, first, second, lanes)
 
 
-def _turn_whole(builder: Any, rows: list[Any]) -> _Pieces:
-    """Four perfect shuffles transpose 16 x 16."""
+def _turn_whole(builder: Any, rows: list[Any], width: int) -> _Pieces:
+    """Fill the registers with rows; then each shuffle halves the columns that a register holds."""
+    height = max(8 * REGISTER_BYTES // (SIDE * width), 1)
     lines = [emit_load(builder, row, SIDE) for row in rows]
-    for _ in range(4):
-        pairs = zip(lines[: SIDE // 2], lines[SIDE // 2 :], strict=True)
-        lines = [_weave(builder, *pair, SIDE, half) for pair in pairs for half in (0, 1)]
-    return ((column, 0, line) for column, line in enumerate(lines))
+    registers = [
+        (
+            join(builder, lines[top : top + height]),
+            [(c, r) for r in range(top, top + height) for c in range(SIDE)],
+        )
+        for top in range(0, SIDE, height)
+    ]
+    for _ in range(len(registers).bit_length() - 1):
+        pairs = list(zip(registers[::2], registers[1::2], strict=True))
+        registers = [_take_half(builder, *pair, half) for half in (0, 1) for pair in pairs]
+    for value, cells in registers:
+        for number, piece in enumerate(split(builder, value, SIDE)):
+            yield cells[number * SIDE][0], 0, piece
+
+
+def _take_half(builder: Any, first: _Register, second: _Register, half: int) -> _Register:
+    """The left or the right columns of two registers, in order."""
+    cells, count = first[1] + second[1], len(first[1])
+    lanes = sorted(range(2 * count), key=cells.__getitem__)[half * count :][:count]
+    return shuffle(builder, first[0], second[0], lanes), [cells[lane] for lane in lanes]
 
 
 def _turn_squares(builder: Any, rows: list[Any], width: int) -> _Pieces:
