@@ -7,8 +7,6 @@ out (Lucchese and others, QuickScorer, 2015). Rows are read from *tiles*, sixtee
 
 from typing import NamedTuple
 
-import numpy as np
-
 from nearwood.algorithms.trees.candidates import ints
 from nearwood.algorithms.trees.constants import LANES, Work
 from nearwood.runtime.jit import inlined, subroutine
@@ -48,6 +46,7 @@ class Block(NamedTuple):
     listed: Memory  # Some walkers' numbers.
     done_slot: Memory  # The slot and the payload of each walker that has arrived.
     done_leaf: Memory
+    rows: Memory  # The n_rows that still need the trees.
 
 
 @inlined
@@ -87,14 +86,12 @@ def build_cap(model: Work, tree: int, rows: Memory) -> None:
 
 @inlined
 def make_tiles(model: Work, block: Block) -> None:
-    """tiles[row // 16, column, row % 16] = keys[row, column], signed, which suits vectors."""
-    for row in range(0, block.n_rows, LANES):
-        offsets = (
-            where(first_lanes(block.n_rows - row, LANES), lane_numbers(LANES), 0) * block.stride
-        )
+    """tiles[i // 16, column, i % 16] = keys[rows[i], column], signed, which suits vectors."""
+    for i in range(0, block.n_rows, LANES):
+        rows = where(first_lanes(block.n_rows - i, LANES), load(block.rows, i, LANES), 0)
         for column in range(block.stride):
-            keys = gather(at(block.keys, row * block.stride + column), offsets)
-            store(block.tiles, row * block.stride + column * LANES, keys ^ model.lowest)
+            keys = gather(at(block.keys, column), rows * block.stride)
+            store(block.tiles, i * block.stride + column * LANES, keys ^ model.lowest)
 
 
 @subroutine
@@ -117,7 +114,7 @@ def cross_cap(model: Work, block: Block, tree: int, first_slot: int, walkers: in
             walking = (exits >= 0) & first_lanes(n - row, LANES)
             store(block.leaf, first_slot + row, ~exits)
             store_packed(block.position, walkers, exits, walking)
-            store_packed(block.offset, walkers, (numbers + row) * np.int32(stride), walking)
+            store_packed(block.offset, walkers, load(block.rows, row, LANES) * stride, walking)
             store_packed(block.slot, walkers, numbers + (first_slot + row), walking)
             walkers += count(walking)
     return walkers

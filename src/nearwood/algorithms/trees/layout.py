@@ -54,6 +54,7 @@ def lay_out(
         value_starts=offsets["values"],
         width=forest.values.shape[1],
         n_classes=forest.n_classes[0] if len(forest.n_classes) == 1 else 0,
+        majority=_majority(forest),
         n_columns=forest.n_features,
         feature_bits=(forest.n_features - 1).bit_length(),
         n_levels=forest.n_levels,
@@ -80,6 +81,15 @@ def lay_out(
 
     each(fill_some, blocks(n_trees, _BLOCK_NODES * n_trees // len(forest.codes) + 1), threads)
     return model
+
+
+def _majority(forest: "Forest") -> float:
+    """The votes above which a class has won, with room for rounding."""
+    shares = forest.values
+    if len(forest.n_classes) != 1 or shares.min(initial=0) < 0:
+        return np.inf
+    most = np.max(shares.sum(axis=1, dtype=np.float64), initial=1)
+    return float(most * forest.n_trees / 2 * (1 + 1e-6))
 
 
 @kernel

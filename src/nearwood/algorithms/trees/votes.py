@@ -1,13 +1,16 @@
-"""Leaves to answers. Each row's sum runs in the order of the trees, whatever block it is in."""
+"""Leaves to answers. Each row's sum runs in the order of the trees, whatever block it is in.
+
+A row's class is *decided* once it has over half of all the trees' votes: the rest cannot change it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.trees.constants import Work
+from nearwood.algorithms.trees.constants import LANES, Work
 from nearwood.runtime.jit import inlined, subroutine
-from nearwood.runtime.simd import Memory, at
+from nearwood.runtime.simd import Memory, at, lane_numbers, store
 
 # What is asked: mean values into `means`, or the likeliest class or all leaves into `indices`.
 MEANS, CLASSES, LEAVES = 0, 1, 2
@@ -22,6 +25,7 @@ class Answers(NamedTuple):
     indices: Memory
     excluded: NDArray[np.uint8]
     sums: Memory
+    rows: Memory  # Those of the block that are not decided.
 
 
 @inlined
@@ -37,6 +41,8 @@ def begin_answers(model: Work, answers: Answers, n: int) -> None:
         sums = _sums_of(model, answers)
         for i in range(n * model.width):
             sums[i] = 0.0
+    for row in range(0, n, LANES):
+        store(answers.rows, row, lane_numbers(LANES) + row)
 
 
 @inlined
@@ -64,8 +70,8 @@ def add_leaves(model: Work, answers: Answers, tree: int, leaf: Memory, n: int) -
         for row in range(n):
             sums[row] += values[leaf[row]]
     else:
-        for row in range(n):
-            label, vote = np.int64(leaf[row]), 1.0
+        for i in range(n):
+            row, label, vote = answers.rows[i], np.int64(leaf[i]), 1.0
             if len(answers.excluded):
                 vote -= _is_excluded(answers, tree, row)
             if label < n_classes:  # A pure leaf is one vote, and needs no table.
@@ -73,6 +79,19 @@ def add_leaves(model: Work, answers: Answers, tree: int, leaf: Memory, n: int) -
             else:
                 for k in range(width):
                     sums[row * width + k] += vote * values[(label - n_classes) * width + k]
+
+
+@subroutine
+def list_undecided(model: Work, answers: Answers, leaf: Memory, n: int, undecided: Memory) -> int:
+    """Of n rows, list and count those still open. Only the class just voted for is looked at."""
+    majority, width, kept = model.majority, model.width, 0
+    for i in range(n):
+        row, label = answers.rows[i], np.int64(leaf[i])
+        sums = at(answers.sums, row * width)
+        if label >= width:
+            label = _likeliest(sums, width)
+        undecided[kept], kept = row, kept + (sums[label] <= majority)
+    return kept
 
 
 @inlined

@@ -19,7 +19,7 @@ PARTY = 64
 
 def sparse_scratch_length(n_columns: int, width: int) -> int:
     """How many zeroed int64 `walk_sparse` needs."""
-    return n_columns + PARTY * (3 + width)
+    return n_columns + PARTY * (4 + width)
 
 
 @kernel
@@ -40,12 +40,13 @@ def walk_sparse(
     """Like `walk_dense`, for finite rows whose columns are in order."""
     stored, stack = pointer(scratch), at(scratch, model.n_columns)
     leaf, sums = recast(at(stack, 2 * PARTY), np.int32), recast(at(stack, 3 * PARTY), np.float64)
+    numbers = recast(at(sums, PARTY * model.width), np.int32)
     for first in range(start, stop, PARTY):
         n, rows = min(PARTY, stop - first), (pointer(values), pointer(columns), at(starts, first))
         for row in range(n):
             for entry in range(starts[first + row], starts[first + row + 1]):
                 stored[columns[entry]] |= 1 << row
-        answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums)
+        answers = Answers(mode, first, pointer(means), pointer(indices), excluded, sums, numbers)
         begin_answers(model, answers, n)
         for tree in range(model.n_trees):
             stack[0], stack[1] = model.roots[tree], ~(-2 << n - 1)

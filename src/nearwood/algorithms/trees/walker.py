@@ -110,7 +110,7 @@ class Walker:
         }
         n_trees, tree_nodes = forest.n_trees, len(forest.codes) // forest.n_trees
         # A block stays in the cache while every tree passes; a large tree is worth more rows.
-        block_bytes = 1 << 15 if n_trees == 1 else min(max(1 << 18, 24 * tree_nodes), 1 << 24)
+        block_bytes = 1 << 15 if n_trees == 1 else min(max(1 << 18, 64 * tree_nodes), 1 << 24)
         row_bytes = self._n_features * (8 if double else 4) + 8 * self._width + 16
         route = self._routes[double, numbered] = _Route(
             model.bind(walk_dense, **options),
