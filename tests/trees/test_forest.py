@@ -13,7 +13,7 @@ from scipy import sparse
 import nearwood
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.trees import branches, job, layout, table, walker
+from nearwood.algorithms.trees import branches, crops, job, layout, table, walker
 from nearwood.algorithms.trees.sampling import make_bag
 from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
@@ -139,6 +139,101 @@ def test_threads_that_share_a_tree_grow_the_same_one(changes, n_outputs, monkeyp
     alone, shared = (trees.fit(X, y, how, n_levels=LEVELS, threads=n) for n in (1, 5))
     assert len(grafted) > 8
     assert_same(alone, shared)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_node_splits_alike_in_any_flock(criterion, monkeypatch):
+    monkeypatch.setattr(job, "_SHARED_CELLS", 0)
+    X, y = make(9000)
+    y, weights = y if criterion == "gini" else y + X[:, 1], np.abs(X[:, 0]) + 0.1
+    how = trees.Settings(criterion, max_features=2)
+    assert_same(*(trees.fit(X.round(1), y, how, weights=weights, threads=n) for n in (1, 5)))
+
+
+@pytest.mark.parametrize("shortcut", ["has_flocks", "least_rows_tallied"])
+@pytest.mark.parametrize(
+    ("n_rows", "n_features", "drawn", "unit"),
+    [(2000, 3, 1, 1), (2000, 40, 7, 1), (2000, 20, 6, 0.5), (70_000, 7, 2, 0.5)],
+)
+def test_a_shortcut_changes_no_split(shortcut, n_rows, n_features, drawn, unit, monkeypatch):
+    """Counts, mostly zero, in ranks of each width."""
+    rng = np.random.default_rng(n_features)
+    X = (rng.geometric(0.6, (n_rows, n_features)) - 1.0) * unit
+    X[:, 0] = rng.integers(0, 200, n_rows) if unit == 1 else rng.random(n_rows)
+    y = (X[:, 1:3].sum(axis=1) + rng.integers(0, 2, n_rows)).clip(0, 4).astype(int)
+    how = trees.Settings(n_trees=2, bootstrap=True, max_features=drawn)
+    applies, answers = getattr(job.Job, shortcut).func, []
+    spy = property(lambda self: answers.append(applies(self)) or answers[-1])
+    monkeypatch.setattr(job.Job, shortcut, spy)
+    taken = trees.fit(X, y, how)
+    assert answers and all(answers)
+    monkeypatch.setattr(job.Job, shortcut, 0)
+    assert_same(trees.fit(X, y, how), taken)
+
+
+def test_tallies_pass_over_categories_and_columns_with_gaps(monkeypatch):
+    X, y = make(4000)
+    X[:, :2] = X[:, :2].round()
+    X[::7, 1] = np.nan
+    how = replace(FOREST, n_trees=2, min_samples_leaf=1, max_features=3)
+    tallied = trees.fit(X, y, how, n_levels=LEVELS)
+    monkeypatch.setattr(job.Job, "least_rows_tallied", 0)
+    assert_same(trees.fit(X, y, how, n_levels=LEVELS), tallied)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"max_samples": 30},
+        {"bootstrap": False, "splitter": "random"},
+        {"criterion": "squared_error", "max_leaf_nodes": 9},
+        {"criterion": "absolute_error", "max_depth": 3},
+    ],
+)
+def test_trees_grown_in_runs_are_those_grown_one_by_one(changes):
+    X, y = make(200)
+    how, weights = replace(FOREST, n_trees=40, **changes), np.ceil(np.abs(X[:, 1]) * 2)
+    singly = [trees.fit(X, y, how, weights=weights, numbers=range(t, t + 1)) for t in range(40)]
+    counted = []
+    forest = trees.fit(X, y, how, weights=weights, threads=2, on_tree=lambda: counted.append(1))
+    assert_same(forest, trees.join(singly))
+    assert len(counted) == 40
+
+
+def test_a_run_goes_on_with_a_tree_that_did_not_fit_its_crop(monkeypatch):
+    X, y = make(600)
+    how = trees.Settings(n_trees=12, bootstrap=True)
+    expected = trees.fit(X, y, how)
+    harvest, counts = crops._harvest, []
+    monkeypatch.setattr(crops, "_ROOM", 0)
+    monkeypatch.setattr(crops, "_harvest", lambda *a: counts.append(len(a[1])) or harvest(*a))
+    assert_same(trees.fit(X, y, how), expected)
+    assert counts == list(range(12, 0, -1))
+
+
+@pytest.mark.parametrize("n_draws", [1, 6, 301])
+def test_a_seed_draws_the_sample_that_saved_forests_rely_on(n_draws):
+    state, expected = 77 ^ 0x5DEECE66D, np.zeros(50, int)
+    state = (state ^ state << 29) * 0x9E3779B97F4A7C15 % 2**64
+    for _ in range(n_draws):
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        expected[(state >> 32) * 50 >> 32] += 1
+    counts = make_bag(50, n_draws, None).count_draws(77, np.empty(50, np.int32))
+    assert_array_equal(counts, expected)
+
+
+@pytest.mark.parametrize("padding", [0, 200])  # Wide rows go without caps.
+@pytest.mark.parametrize(("n_trees", "depth"), [(2, None), (12, None), (31, None), (20, 3)])
+def test_a_class_decided_early_is_the_one_that_all_trees_choose(n_trees, depth, padding):
+    X, y = make(3000)
+    X, y = np.hstack([X, np.zeros((3000, padding))]), y // 2 if n_trees == 12 else y
+    how = trees.Settings(n_trees=n_trees, bootstrap=True, max_features=0.5, max_depth=depth)
+    forest = trees.fit(X[:400], y[:400], how)
+    scaled = [replace(forest, values=forest.values * a + b) for a, b in ((9.0, 0), (9.0, -2))]
+    for model in (forest, *scaled):  # A file may hold any numbers as shares.
+        for n in (1, 20, 3000):
+            expected = model.predict_proba(X[:n]).argmax(axis=1)
+            assert_array_equal(model.predict(X[:n], threads=2), expected)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])

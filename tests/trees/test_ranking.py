@@ -16,12 +16,14 @@ def test_ranks_count_the_distinct_values_from_the_largest(dtype, n_rows):
     odd = rng.choice([0.0, -0.0, np.nan, -np.nan, 1e-45, -1e-45, 3e38, -3e38], n_rows)
     columns = [smooth, smooth.round(1), smooth.round(3), smooth * early, smooth * ~early, odd]
     X, order = np.column_stack(columns).astype(dtype), rng.permutation(n_rows).astype(np.int32)
-    ranks, has_missing, top = rank_columns(X, order, np.zeros(X.shape[1], np.int32), 2)
+    ranks, has_missing, top, levels = rank_columns(X, order, np.zeros(X.shape[1], np.int32), 2)
     expected = [np.unique(-x, return_inverse=True)[1] + 1 for x in X[order].T] * ~np.isnan(
         X[order].T
     )
     assert_array_equal(ranks.cells, expected)
     assert (has_missing, top) == (np.isnan(X).any(), expected.max())
+    kept = (expected > 0) & (expected < levels.shape[1])
+    assert_array_equal(levels[kept.nonzero()[0], expected[kept]], X[order].T[kept])
 
 
 @pytest.mark.parametrize("width", [1, 16, 21])

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.trees.job import Job
+from nearwood.algorithms.trees import job
 from tests.trees import oracle
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
@@ -63,19 +63,27 @@ def test_counts_as_weights(criterion):
     check(criterion, X[:40], y[:40], np.ones(40))
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_nodes_split_in_flocks(criterion, monkeypatch):
+    monkeypatch.setattr(job, "_SMALL_TABLE", 0)
+    X, y, w = make(criterion, 220, classes=5)
+    check(criterion, X, y, w)
+    check(criterion, X, y, w, min_weight_fraction_leaf=0.012)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_tallied_columns(criterion):
+    X, y, w = make(criterion, 1500, 1)
+    check(criterion, np.column_stack([(X * 2).round(), (X[:, :2] * 3).round()]), y, w, max_depth=3)
+
+
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@pytest.mark.parametrize(("n_features", "drawn"), [(3, 3), (16, 4), (37, 20)])
-def test_rating_all_features_of_tiny_nodes_changes_no_split(
-    criterion, n_features, drawn, monkeypatch
-):
-    _, y, w = make(criterion, 300)
-    X = np.random.default_rng(0).geometric(0.4, (300, n_features)).astype(float)
-    settings = trees.Settings(criterion, max_features=drawn)
-    rated = trees.fit(X, y, settings, weights=w)
-    monkeypatch.setattr(Job, "most_rows_tiny", 0)
-    drawn_one_by_one = trees.fit(X, y, settings, weights=w)
-    assert_array_equal(rated.codes, drawn_one_by_one.codes)
-    assert_array_equal(rated.thresholds, drawn_one_by_one.thresholds)
+def test_the_few_rows_that_are_not_zero_can_be_cut_off_whole(criterion):
+    X = np.zeros((3000, 2))
+    X[:60] = np.random.default_rng(0).random((60, 2)) + 1
+    X[:, 1] = np.roll(X[:, 1], 30)
+    y = (X[:, 1] > 0) * 1
+    assert len(check(criterion, X, y, np.ones(3000))) == 3
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

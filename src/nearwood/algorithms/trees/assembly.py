@@ -27,7 +27,8 @@ def from_nodes(
     dropped. With a `criterion`, inner nodes' statistics are not kept but derived from the leaves'.
     """
     n_levels = np.zeros(n_features, np.int32) if n_levels is None else np.array(n_levels, np.int32)
-    parts = stack_fields([_fold(nodes, n_levels, n_classes, criterion) for nodes in trees])
+    crops = [_fold(nodes, n_levels, n_classes, criterion) for nodes in trees]
+    parts = stack_fields([crop | {"sizes": [len(crop["codes"])]} for crop in crops])
     seeds = np.zeros(len(trees), np.int64)
     forest = Forest(n_levels, tuple(map(int, n_classes)), criterion, seeds, None, **parts)
     forest.check()

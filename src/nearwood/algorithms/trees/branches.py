@@ -18,11 +18,12 @@ from nearwood.runtime.structs import Struct
 from nearwood.runtime.threads import each
 
 _SHARES = 2  # A branch is large if a thread's share of the rows would not hold so many.
-# The buffers of `buffers.py` that a branch takes with it: by row, and by node.
-_OF_ROWS = ("row", "weight", "label", "target")
-_OF_NODES = """node_start node_size node_depth node_path node_child node_code node_left_row
-    node_right_row node_threshold node_floor node_ceiling node_impurity node_weights node_value
-    node_subset"""
+# The buffers of `buffers.py` that a branch takes with it: by row, by node and by split.
+_OF_ROWS = "row weight label target"
+_OF_NODES = """node_start node_size node_split node_floor node_ceiling node_impurity node_weights
+    node_value"""
+_OF_SPLITS = """split_code split_depth split_path split_below split_above split_threshold
+    split_subset"""
 
 
 class SharedTree:
@@ -32,11 +33,11 @@ class SharedTree:
         self._home, self._make_space, self._threads = home, make_space, threads
         self._idle: SimpleQueue[Workspace] = SimpleQueue()
         self._numbering = threading.Lock()
-        work = home.work
-        self._row_fields = [name for name in _OF_ROWS if len(getattr(work, name))]
-        widths = dict.fromkeys(_OF_NODES.split(), 1) | {"node_value": work.n_outputs}
-        widths["node_subset"] = 2
-        self._node_fields = {name: n for name, n in widths.items() if len(getattr(work, name))}
+        widths = {"node_value": home.work.n_outputs, "split_subset": 2}
+        self._rows, self._nodes, self._splits = (
+            {name: widths.get(name, 1) for name in names.split() if len(getattr(home.work, name))}
+            for names in (_OF_ROWS, _OF_NODES, _OF_SPLITS)
+        )
 
     def grow(self, seed: int) -> None:
         """Grow a tree on the home's `row_weights`."""
@@ -61,39 +62,41 @@ class SharedTree:
         start, size = home.node_start.item(node), home.node_size.item(node)
         work.most_branch = _most_in_part(size) if is_large else 0
         work.least_weight, work.least_gain = home.least_weight, home.least_gain
-        self._copy_rows(home, work, start, size)
-        self._copy_nodes(home, node, work, 0, 1)
+        _copy(self._rows, home, start, work, start, size)
+        _copy(self._nodes, home, node, work, node & 1, 1)
+        _copy(self._splits, home, node >> 1, work, 0, 1)
+        work.open_nodes[0] = node & 1
         space.grow(seed, NEW_BRANCH)
         for half in (0, home.half):  # A leaf's rows end in either half; see `partition.py`.
-            self._copy_rows(work, home, start % home.half + half, size)
+            _copy(self._rows, work, start % home.half + half, home, start % home.half + half, size)
         branches = self._graft(work, node)
         self._idle.put(space)
         return branches
 
     def _graft(self, work: Struct, node: int) -> list[int]:
-        """Put a branch's nodes at home, under new numbers, and give those of its own branches."""
-        home, n_nodes, n_listed = self._home.work, work.n_nodes, work.n_listed
+        """Put a branch's splits at home, under new numbers, and give its own branches."""
+        home, n_splits, n_listed = self._home.work, work.n_splits, work.n_listed
         with self._numbering:
-            shift, listed = home.n_nodes - 1, home.n_listed
-            home.n_nodes, home.n_listed = shift + n_nodes, listed + n_listed
+            shift, listed = home.n_splits - 1, home.n_listed
+            home.n_splits, home.n_listed = shift + n_splits, listed + n_listed
             home.n_leaves += work.n_leaves - 1
             home.n_mixed += work.n_mixed
-        children = work.node_child[:n_nodes]
-        children += shift * (children > 0)
-        work.node_subset[: 2 * n_nodes] += listed
+        splits = work.node_split[: 2 * n_splits]
+        splits += shift * (splits > 0)
+        work.split_subset[: 2 * n_splits] += listed
         home.listed[listed : listed + n_listed] = work.listed[:n_listed]
-        self._copy_nodes(work, 0, home, node, 1)
-        self._copy_nodes(work, 1, home, shift + 1, n_nodes - 1)
-        return (work.branches[: work.n_branches] + shift).tolist()
+        _copy(self._nodes, work, node & 1, home, node, 1)
+        _copy(self._nodes, work, 2, home, 2 * shift + 2, 2 * n_splits - 2)
+        _copy(self._splits, work, 1, home, shift + 1, n_splits - 1)
+        return (work.branches[: work.n_branches] + 2 * shift).tolist()
 
-    def _copy_rows(self, source: Struct, target: Struct, start: int, count: int) -> None:
-        for name in self._row_fields:
-            getattr(target, name)[start : start + count] = getattr(source, name)[start:][:count]
 
-    def _copy_nodes(self, source: Struct, first: int, target: Struct, to: int, count: int) -> None:
-        for name, width in self._node_fields.items():
-            cells = getattr(source, name)[first * width : (first + count) * width]
-            getattr(target, name)[to * width : (to + count) * width] = cells
+def _copy(
+    widths: dict[str, int], source: Struct, first: int, target: Struct, to: int, count: int
+) -> None:
+    for name, width in widths.items():
+        cells = getattr(source, name)[first * width : (first + count) * width]
+        getattr(target, name)[to * width : (to + count) * width] = cells
 
 
 def _most_in_part(size: int) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nearwood.algorithms.trees import scoring
+from nearwood.algorithms.trees import scoring, tallies
 from nearwood.algorithms.trees.constants import (
     CHUNK,
     LANES,
@@ -13,6 +13,7 @@ from nearwood.algorithms.trees.constants import (
     SLOT_KEYS,
     SLOTS,
     SMALL,
+    TINY,
 )
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.sorting import MAX_DIGIT_BITS
@@ -25,7 +26,7 @@ _BYTE = np.dtype(np.uint8)
 def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     """Every job has every buffer, if only an empty one, so that jobs can share compiled stages."""
     settings, (n_rows, n_features), n = job.settings, job.table.X.shape, job.n_entries
-    regression, groups, weight = settings.is_regression, job.targets.width, job.weight_type
+    regression, groups, weight = settings.is_regression, job.targets.width, job.sampler.weight_type
     amount, n_nodes = _FLOAT if regression else weight, 2 * n_rows
     turned = job.most_rows_turned
     bins = min(MAX_BINS, n + 512)
@@ -45,16 +46,16 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("label", 2 * n + 2 * LANES, _INT, not regression)
     add("target", 2 * n + 2 * LANES, _FLOAT, regression)
     # Its nodes.
-    add("node_start node_size node_depth node_child node_code", n_nodes, _INT)
-    add("node_left_row node_right_row node_path", n_nodes, _INT)
-    add("node_threshold", n_nodes, _FLOAT)
+    add("node_start node_size node_split", n_nodes, _INT)
+    add("split_code split_depth split_path split_below split_above", n_rows, _INT)
+    add("split_threshold", n_rows, _FLOAT, settings.splitter == "random")
     add("node_floor node_ceiling", n_nodes, _FLOAT, job.is_monotonic)
     add("node_impurity node_weights", n_nodes, _FLOAT, absolute)
     add("node_value", 2 * n, _FLOAT, absolute)
-    add("node_subset", 2 * n_nodes, _INT, levels)
+    add("split_subset", 2 * n_rows, _INT, levels)
     # A row is on the smaller side log2 n times at most.
     add("listed", n * n.bit_length() // 2, _INT, levels)
-    add("open_nodes splits", n_rows, _INT)
+    add("open_nodes preorder", n_rows, _INT)
     add("branches", n // LEAST_BRANCH, _INT)
     add("waiting_nodes", n_rows, _INT, settings.max_leaf_nodes)
     add("waiting_gains", n_rows, _FLOAT, settings.max_leaf_nodes)
@@ -63,20 +64,30 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("picks", n_features, _INT)
     add("row_offsets", n, _INT)
     add("all_low all_high", n_features, _INT, turned)
-    add("feature_gain", n_features, _FLOAT, job.most_rows_tiny)
-    add("feature_cut", n_features, _INT, job.most_rows_tiny)
     add("turned", (turned + LANES) * (n_features + LANES) * job.table.cell_bytes, _BYTE, turned)
     add("amount", n, amount, regression)
-    add("group best_keys", n, _INT)
+    add("group", n, _INT)
+    described = 2 * n if absolute else n  # `harvest.py` lists nodes in the two arrays of keys.
+    add("best_keys", described, _INT)
     add("ends part_ends", groups, _INT)
     add("totals distance taken", groups, _FLOAT)
     add("zeros", groups, amount, to=zeroed)
     add("part_below", groups, amount)
-    add("keys", min(max(n, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
+    add("keys", min(max(described, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
     add("values", n, _FLOAT, settings.splitter == "random")
-    add("slot_low slot_high slot_feature slot_missing", SLOTS, _INT)
+    add("slot_low slot_high slot_feature slot_missing slot_is_tallied", SLOTS, _INT)
     add("slot_trust slot_threshold", SLOTS, _FLOAT)
-    # Small nodes, histograms and bounds.
+    # Tiny nodes.
+    flocks, terms, third = job.has_flocks, TINY * min(TINY, groups), _FLOAT if regression else _INT
+    add("pen_counts", TINY, _INT, flocks, to=zeroed)
+    add("pens flock lane_row lane_cells lane_keys lane_best_keys", TINY * LANES, _INT, flocks)
+    add("lane_picks lane_displaced", settings.count_features(n_features) * LANES, _INT, flocks)
+    add("lane_target", TINY * LANES, third, flocks)
+    add("lane_totals", TINY * LANES, _FLOAT, flocks)
+    add("lane_weight term_weight", TINY * LANES, weight, flocks)
+    add("lane_amount term_amount", terms * LANES, amount, flocks)
+    add("term_row", terms, _INT, flocks)
+    # Small nodes, histograms, tallies and bounds.
     add("cuts", batches, _INT)
     add("gains", batches, _FLOAT)
     add("batch_slot", batches // LANES, _INT)
@@ -86,10 +97,14 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("histogram", cells, amount, to=zeroed)
     add("weight_histogram", cells, weight, regression, to=zeroed)
     add("spread_histogram", bins * (4 if regression else 1), _FLOAT, to=zeroed)
+    add("tallies", tallies.CELLS, amount, job.least_rows_tallied, to=zeroed)
+    add("column_low column_bins", n_features, _INT, job.least_rows_tallied, to=zeroed)
+    add("tallied_features", tallies.TOGETHER, _INT)
     add("carry", groups * LANES, amount)
     add("border_gain border_weight spread", bins, _FLOAT, to=zeroed)
     add("hopeful", bins, _INT)
-    add("queue", 16 * bins, _INT)
+    add("queue", 3 * 8 * bins, _INT)
+    add("queue_bound hopeful_bound", 8 * bins, _FLOAT)
     add("part_keys part_group", n, _INT)
     add("part_weight", n, weight)
     add("part_amount", n, amount)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwood.algorithms.trees.constants import FAR, LANES, NO_SPLIT, Word, Work
+from nearwood.algorithms.trees.constants import FAR, LANES, NO_SPLIT, NONE_MISSING, Word, Work
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
@@ -47,6 +47,12 @@ def ints(number: int) -> Lanes:
 
 
 @inlined
+def vector(lanes: Memory, i: int) -> Lanes:
+    """The i-th of an array of vectors."""
+    return load(lanes, i * LANES, LANES)
+
+
+@inlined
 def node_rows(work: Work) -> Rows:
     """All rows of the open node, with the keys of the first slot."""
     weight = at(work.weight, work.start)
@@ -69,8 +75,19 @@ def offer(work: Work, feature: int, low: int, high: int, missing_side: int, trus
             return
     work.slot_low[slot], work.slot_high[slot] = low, high
     work.slot_feature[slot], work.slot_missing[slot] = feature, missing_side
-    work.slot_trust[slot], work.n_slots = trust, slot + 1
+    work.slot_trust[slot], work.slot_is_tallied[slot], work.n_slots = trust, False, slot + 1
     if slot + 1 == work.max_slots:
+        score_slots(work)
+
+
+@inlined
+def offer_to_tally(work: Work, feature: int) -> None:
+    """Enter a feature for `tallies.py`, with no keys, and with its range yet to be found."""
+    slot = work.n_slots
+    work.slot_feature[slot], work.slot_missing[slot] = feature, NONE_MISSING
+    work.slot_trust[slot], work.slot_is_tallied[slot], work.n_slots = 1.0, True, slot + 1
+    work.slot_low[slot], work.slot_high[slot] = 0, FAR
+    if slot + 1 == work.large_slots:
         score_slots(work)
 
 
@@ -108,8 +125,8 @@ def keep_if_best(work: Work, slot: Word, gain: float, cut: Word) -> None:
         work.best_gain, work.best_cut, work.best_trust = gain, cut, work.slot_trust[slot]
         work.best_feature, work.best_missing = work.slot_feature[slot], work.slot_missing[slot]
         work.best_threshold = work.slot_threshold[slot]
-        keys = slot_keys(work, slot)
-        for j in range(0, work.size, LANES):
+        keys, work.has_best_keys = slot_keys(work, slot), not work.slot_is_tallied[slot]
+        for j in range(0, work.size * work.has_best_keys, LANES):
             store(work.best_keys, j, load(keys, j, LANES))
 
 

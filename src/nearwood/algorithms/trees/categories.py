@@ -132,5 +132,6 @@ def settle_levels(work: Work) -> None:
     work.level_weight[0] = 0.0
     for i in range(first, listed):
         work.level_weight[work.listed[i] + 1] = 0.0
-    work.node_subset[2 * work.node], work.node_subset[2 * work.node + 1] = first, listed
+    split = work.n_splits  # The one about to be added.
+    work.split_subset[2 * split], work.split_subset[2 * split + 1] = first, listed
     work.best_cut, work.n_listed = 0, listed

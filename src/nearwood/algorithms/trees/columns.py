@@ -51,7 +51,7 @@ def _scale_rows(work: Work, step: int) -> None:
 
 
 @inlined
-def _first_cell(work: Work, feature: int) -> Memory:
+def first_cell(work: Work, feature: int) -> Memory:
     if _reads_by_row(work):
         return at(work.by_row, feature * work.cell_bytes)
     return at(work.by_column, feature * work.n_rows * work.cell_bytes)
@@ -104,7 +104,7 @@ def copy_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
 @inlined
 def fetch_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
     """Fill `keys` with the located rows' ranks, and return the lowest and the highest."""
-    column, low, high, mask = _first_cell(work, feature), ints(FAR), ints(0), work.rank_mask
+    column, low, high, mask = first_cell(work, feature), ints(FAR), ints(0), work.rank_mask
     for j in range(0, work.size, LANES):
         key = gather_words(column, load(work.row_offsets, j, LANES)) & mask
         store(keys, j, key)
@@ -115,7 +115,7 @@ def fetch_keys(work: Work, feature: int, keys: Memory) -> tuple[Word, Word]:
 @inlined
 def fetch_values(work: Work, feature: int) -> None:
     """Fill `values` for the located rows, from a table that holds the values themselves."""
-    column = _first_cell(work, feature)
+    column = first_cell(work, feature)
     cells = recast(column, np.float64) if work.double else recast(column, np.float32)
     for j in range(0, work.size, LANES):
         store(work.values, j, floats(gather(cells, load(work.row_offsets, j, LANES))))

@@ -9,6 +9,7 @@ Work = Any
 Word = Any
 
 LANES = 16
+TINY = 16  # Up to this many rows, sixteen nodes are searched at once.
 SMALL = 96  # Up to this many rows, every cut is tested against every row.
 SLOTS = 32  # Candidates of a small node that are scored together.
 SLOT_KEYS = 1 << 16  # The keys of a large node's candidates that wait together.
@@ -22,6 +23,8 @@ NO_SPLIT = -math.inf
 
 # Where a split sends a missing value. If the node had none, the side with more rows takes it.
 MISSING_RIGHT, MISSING_LEFT, NONE_MISSING = 0, 1, 2
+
+ROOT = 0  # See `splits.py`.
 
 # A split's code is 2 * feature + (1 if missing values go left). A leaf's code is negative:
 MIXED = -1  # Its rows differ in their targets.

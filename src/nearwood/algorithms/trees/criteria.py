@@ -48,6 +48,14 @@ class Sums(NamedTuple):
     barren: Lanes  # How many sides have no amount, which Poisson's deviance forbids.
 
 
+class Whole(NamedTuple):
+    """The node before it is cut: numbers, or vectors with another node in each lane."""
+
+    weight: Lanes
+    amount: Lanes
+    score: Lanes
+
+
 @inlined
 def floats(vector: Lanes) -> Lanes:
     """Counts or amounts as float64."""
@@ -99,25 +107,40 @@ def score_unsplit(work: Work) -> None:
 
 
 @inlined
-def _rest_weight(work: Work, weight: Lanes) -> Lanes:
-    return maximum(work.node_weight - weight, work.node_weight * _ROUNDING)
+def score_whole(work: Work, sums: Sums, weight: Lanes) -> Whole:
+    """Nodes of this weight, from the sums of a cut that takes all their rows."""
+    score = sums.taken - sums.amount * log(weight) if work.logarithmic else sums.taken / weight
+    return Whole(weight, sums.amount, score)
 
 
 @inlined
-def gain_of(work: Work, sums: Sums, weight: Lanes) -> Lanes:
+def whole_node(work: Work) -> Whole:
+    """The open node, after `score_unsplit`."""
+    return Whole(work.node_weight, work.amount_total, work.base)
+
+
+@inlined
+def _rest_weight(whole: Whole, weight: Lanes) -> Lanes:
+    return maximum(whole.weight - weight, whole.weight * _ROUNDING)
+
+
+@inlined
+def gain_of(work: Work, whole: Whole, sums: Sums, weight: Lanes) -> Lanes:
     """The gain of cuts that take this much weight."""
-    rest_weight = _rest_weight(work, weight)
+    rest_weight = _rest_weight(whole, weight)
     if work.logarithmic:
-        rest_amount = work.amount_total - sums.amount
+        rest_amount = whole.amount - sums.amount
         sides = sums.amount * log(maximum(weight, _TINY)) + rest_amount * log(rest_weight)
-        return sums.taken + sums.rest - sides - work.base
-    return (sums.taken * rest_weight + sums.rest * weight) / (weight * rest_weight) - work.base
+        return sums.taken + sums.rest - sides - whole.score
+    return (sums.taken * rest_weight + sums.rest * weight) / (weight * rest_weight) - whole.score
 
 
 @inlined
-def if_allowed(work: Work, gain: Lanes, sums: Sums, weight: Lanes, direction: Lanes) -> Lanes:
+def if_allowed(
+    work: Work, whole: Whole, gain: Lanes, sums: Sums, weight: Lanes, direction: Lanes
+) -> Lanes:
     """`gain`, or NO_SPLIT for cuts that break a limit. `direction` is the feature's constraint."""
-    rest_weight = _rest_weight(work, weight)
+    rest_weight = _rest_weight(whole, weight)
     allowed = minimum(weight, rest_weight) >= work.least_weight
     if work.logarithmic:
         allowed = allowed & (sums.barren < 0.5)

@@ -2,28 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.algorithms.labels import class_weights
 from nearwood.algorithms.matrices import Matrix, SparseRows, as_dense
 from nearwood.algorithms.trees.branches import SharedTree
-from nearwood.algorithms.trees.forest import Forest, narrowed, stack_fields
-from nearwood.algorithms.trees.grow import NEW_TREE
+from nearwood.algorithms.trees.crops import grow_crops
+from nearwood.algorithms.trees.forest import Forest, stack_fields
 from nearwood.algorithms.trees.job import Job
 from nearwood.algorithms.trees.pruning import prune
-from nearwood.algorithms.trees.sampling import MAX_DRAWS, Bag, make_bag, tree_seeds
+from nearwood.algorithms.trees.sampling import Sampler, make_bag, tree_seeds
 from nearwood.algorithms.trees.settings import CLASS_CRITERIA, VALUE_CRITERIA, Settings
 from nearwood.algorithms.trees.table import make_table
-from nearwood.algorithms.trees.targets import safe_scale, sort_targets
+from nearwood.algorithms.trees.targets import sort_targets
 from nearwood.algorithms.trees.workspace import Workspace, plan_workspace
 from nearwood.errors import InputError
-from nearwood.runtime.threads import each
+from nearwood.runtime.threads import check_interrupt, each
 
 MAX_ENTRIES = 1 << 28  # Rows times outputs: offsets into a column are 32 bits of bytes.
-_LARGE_TREE = 10_000  # Leaves, from which a tree's arrays are narrowed before they pile up.
 _WORKSPACE_BYTES_PER_ENTRY = 64
 _WORKSPACE_BYTES = 1 << 30  # Of all threads together; more if X itself is larger.
 
@@ -51,11 +50,11 @@ def fit(
     targets = sort_targets(y, () if settings.is_regression else _count_classes(y, n_classes))
     _check_directions(settings.monotonic, n_levels, targets.n_outputs, targets.width)
     bag = make_bag(len(X), settings.max_samples, weights) if settings.bootstrap else None
-    sampler = _Sampler(y, None if bag else weights, bag, settings.balance_each_sample)
+    sampler = Sampler(y, None if bag else weights, bag, settings.balance_each_sample)
     seeds = tree_seeds(settings.seed, range(settings.n_trees) if numbers is None else numbers)
     table = make_table(X, targets.order, n_levels, settings.splitter == "best", threads)
-    job = Job(table, targets, settings, n_levels, sampler.weight_type)
-    parts = _grow_trees(job, sampler, seeds, threads, on_tree)
+    job = Job(table, targets, settings, n_levels, sampler)
+    parts = _grow_trees(job, seeds, threads, on_tree)
     del job, table  # The ranks are as large as X.
     forest = Forest(
         n_levels=n_levels,
@@ -69,90 +68,36 @@ def fit(
 
 
 def _grow_trees(
-    job: Job, sampler: "_Sampler", seeds: NDArray, threads: int, on_tree: Callable[[], None] | None
+    job: Job, seeds: NDArray[np.int64], threads: int, on_tree: Callable[[], None] | None
 ) -> list[dict[str, NDArray[Any]]]:
-    def grow_one(seed: int, space: Workspace, shared: SharedTree | None = None) -> dict[str, Any]:
-        sampler.fill(seed, space.work.row_weights)
-        if shared:
-            shared.grow(seed)
-        else:
-            space.grow(seed, NEW_TREE)
-        if on_tree:
-            on_tree()
-        return _harvest(space, job, sampler.scale)
+    def grow_run(run: NDArray, space: Workspace, shared: SharedTree | None = None) -> list[Any]:
+        crops = []
+        for crop in grow_crops(job, run, space, shared):
+            check_interrupt()
+            crops.append(crop)
+            if on_tree:
+                for _ in crop["sizes"]:
+                    on_tree()
+        return crops
 
     cells = job.table.by_column.size // max(job.table.cell_bytes, 1)
     room = max(_WORKSPACE_BYTES, 4 * cells) // (_WORKSPACE_BYTES_PER_ENTRY * job.n_entries)
     make_workspace = partial(Workspace, job, plan_workspace(job))
     if 2 * len(seeds) <= min(threads, room - 1) and job.is_worth_sharing:
         home = make_workspace()
-        shared = SharedTree(home, make_workspace, min(threads, room - 1))
-        return [grow_one(seed, home, shared) for seed in seeds.tolist()]
-    return each(grow_one, seeds.tolist(), min(threads, max(room, 2)), make_workspace)
+        return grow_run(seeds, home, SharedTree(home, make_workspace, min(threads, room - 1)))
+    threads = min(threads, max(room, 2))
+    return list(chain(*each(grow_run, _share_out(seeds, threads), threads, make_workspace)))
 
 
-class _Sampler:
-    """Gives each tree its rows' weights: as int32 if they are counts, else as float64."""
-
-    def __init__(self, y: NDArray, weights: NDArray | None, bag: Bag | None, balance: bool) -> None:
-        self._y, self._bag, self._balance = y, bag, balance and bag is not None
-        self.scale = 1.0 if weights is None else safe_scale(float(weights.max()))
-        self._weights = 1 if weights is None else weights / self.scale
-        total = bag.n_draws if bag else len(y) if weights is None else np.sum(self._weights)
-        counts = weights is None or np.array_equal(self._weights, np.floor(self._weights))
-        counts = counts and total * y.shape[1] <= MAX_DRAWS and not self._balance
-        self.weight_type = np.dtype(np.int32 if counts else np.float64)
-
-    def fill(self, seed: int, out: NDArray[Any]) -> None:
-        if self._bag is None:
-            out[:] = self._weights
-        elif out.dtype == np.int32:
-            self._bag.count_draws(seed, out)
-        else:
-            counts = self._bag.count_draws(seed, np.empty(len(out), np.int32)).astype(np.float64)
-            out[:] = counts
-            for codes in self._y.T if self._balance else ():
-                classes = np.arange(codes.max() + 1)
-                out *= class_weights("balanced", classes, codes, counts)[codes]
-
-
-def _harvest(space: Workspace, job: Job, weight_scale: float) -> dict[str, NDArray[Any]]:
-    """The finished tree's share of each of a Forest's arrays."""
-    work, targets, criterion = space.work, job.targets, job.settings.criterion
-    n_leaves, n_mixed = work.n_leaves, work.n_mixed
-    n_counted = 2 * n_leaves - 1 if criterion == "absolute_error" else n_leaves
-    n_impurities = n_counted if criterion == "absolute_error" else n_mixed * (not targets.n_classes)
-    tree: dict[str, NDArray[Any]] = {
-        "codes": np.empty(2 * n_leaves - 1, np.int32),
-        "thresholds": np.empty(n_leaves - 1),
-        "values": np.empty((n_mixed if len(targets.n_classes) == 1 else n_counted, targets.width)),
-        "impurities": np.empty(n_impurities),
-        "row_counts": np.empty(n_counted, np.int32),
-        "weights": np.empty(n_counted, job.weight_type),
-    }
-    space.harvest(*tree.values())
-    if (targets.scale, weight_scale) != (1, 1):
-        with np.errstate(over="ignore"):
-            tree["values"] *= targets.scale
-            tree["impurities"] *= targets.scale
-            tree["impurities"] *= targets.scale if criterion == "squared_error" else 1
-            tree["weights"] = tree["weights"] * weight_scale
-    tree["subset_sizes"] = tree["subset_levels"] = job.n_levels[:0]
-    if job.has_levels:
-        tree |= _list_subsets(work, job.n_levels, n_leaves - 1)
-        tree["thresholds"][job.n_levels[tree["codes"][tree["codes"] >= 0] >> 1] > 0] = 0
-    return {name: narrowed(a) for name, a in tree.items()} if n_leaves > _LARGE_TREE else tree
-
-
-def _list_subsets(work: Any, n_levels: NDArray[np.int32], n_splits: int) -> dict[str, NDArray[Any]]:
-    splits = work.splits[:n_splits]
-    splits = splits[n_levels[work.node_code[splits] >> 1] > 0]
-    firsts = work.node_subset[2 * splits]
-    sizes = work.node_subset[2 * splits + 1] - firsts
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    places = np.arange(len(owners)) + (firsts - sizes.cumsum() + sizes).take(owners)
-    ordered = np.sort(owners << 32 | work.listed.take(places))
-    return {"subset_sizes": sizes, "subset_levels": ordered.astype(np.int32)}
+def _share_out(seeds: NDArray[np.int64], threads: int) -> list[NDArray[np.int64]]:
+    """Few runs of trees, but ever shorter ones, so that the threads finish together."""
+    runs = []
+    while len(seeds):
+        length = -(-len(seeds) // (2 * threads - 1))
+        runs.append(seeds[:length])
+        seeds = seeds[length:]
+    return runs
 
 
 def _count_classes(y: NDArray[Any], given: int | tuple[int, ...] | None) -> tuple[int, ...]:

@@ -217,14 +217,13 @@ def join(forests: Sequence[Forest]) -> Forest:
             "Trees can be joined only if they have the same columns, classes and criterion. Fit "
             "them all on the same kind of data, or start afresh."
         )
-    fields = stack_fields([vars(forest) for forest in forests])
-    fields["starts"] = np.concatenate([[0], *(np.diff(f.starts) for f in forests)]).cumsum()
+    fields = stack_fields([vars(forest) | {"sizes": np.diff(forest.starts)} for forest in forests])
     return replace(forests[-1], seeds=np.concatenate([f.seeds for f in forests]), **fields)
 
 
-def stack_fields(trees: Sequence[dict[str, Any]], threads: int = 1) -> dict[str, Any]:
-    """A Forest's arrays and `starts`, from each tree's part of them."""
-    starts = np.array([0] + [len(tree["codes"]) for tree in trees], np.int64).cumsum()
+def stack_fields(crops: Sequence[dict[str, Any]], threads: int = 1) -> dict[str, Any]:
+    """A Forest's arrays and `starts`, from some trees' parts of them and their `sizes` in nodes."""
+    starts = np.concatenate([(0,), *(crop["sizes"] for crop in crops)], dtype=np.int64).cumsum()
     if starts[-1] > MAX_NODES:
         raise InputError(
             f"This forest has {starts[-1]:,} nodes, and the limit is {MAX_NODES:,}. Grow fewer "
@@ -232,7 +231,7 @@ def stack_fields(trees: Sequence[dict[str, Any]], threads: int = 1) -> dict[str,
         )
 
     def stack(name: str) -> NDArray:
-        parts = [tree[name] for tree in trees]
+        parts = [crop[name] for crop in crops]
         return narrowed(np.concatenate(parts) if len(parts) > 1 else parts[0])
 
     arrays = each(stack, _ARRAYS, threads if starts[-1] > 100_000 else 1)
@@ -247,11 +246,12 @@ def narrowed(array: NDArray[Any]) -> NDArray[Any]:
         size = max(array.max(), -1 - array.min())
         whole = np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
         return array.astype(whole, copy=False) if size < 2**31 else array
+    head = array.ravel()[:64]
     with np.errstate(all="ignore"):
         for kind in (np.int32, np.float32):
-            start = array.ravel()[:64]
-            if (start.astype(kind) == start).all() and (
-                (copy := array.astype(kind)) == array
-            ).all():
+            if (head.astype(kind) != head).any():  # This usually spares a pass over all.
+                continue
+            copy = array.astype(kind)
+            if (copy == array).all():
                 return narrowed(copy) if kind is np.int32 else copy
     return array

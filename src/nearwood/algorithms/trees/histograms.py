@@ -15,7 +15,14 @@ from nearwood.algorithms.trees.candidates import (
     winning_cut,
 )
 from nearwood.algorithms.trees.constants import CHUNK, LANES, NO_SPLIT, Work
-from nearwood.algorithms.trees.criteria import add_group, floats, gain_of, if_allowed, no_sums
+from nearwood.algorithms.trees.criteria import (
+    add_group,
+    floats,
+    gain_of,
+    if_allowed,
+    no_sums,
+    whole_node,
+)
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
@@ -84,7 +91,7 @@ def fill_histogram(work: Work, rows: Rows, low: int, high: int, shift: int) -> N
 
 
 @inlined
-def _take(histogram: Memory, cell: int) -> Lanes:
+def take(histogram: Memory, cell: int) -> Lanes:
     """Read sixteen cells and clear them: a histogram is always left empty."""
     cells = load(histogram, cell, LANES)
     store(histogram, cell, full_like(cells, 0))
@@ -96,7 +103,7 @@ def _merge_copies(histogram: Memory, cells: int) -> None:
     for cell in range(0, cells, LANES):
         total = load(histogram, cell, LANES)
         for copy in range(1, 4):
-            total += _take(histogram, copy * cells + cell)
+            total += take(histogram, copy * cells + cell)
         store(histogram, cell, total)
 
 
@@ -113,27 +120,28 @@ def scan_histogram(
     for group in range(groups):
         store(work.carry, group * LANES, splat_as(work.carry, rows.below[group], LANES))
     best, carried_weight = no_best(), splat_as(rows.weight, rows.weight_below, LANES)
+    whole = whole_node(work)
     for first in range(0, bins, LANES):
         sums, spread, weights = no_sums(), splat(0.0, LANES), full_like(carried_weight, 0)
         for group in range(groups):
-            inside = _take(work.histogram, group * bins + first)
+            inside = take(work.histogram, group * bins + first)
             taken = running_sum(inside) + load(work.carry, group * LANES, LANES)
             store(work.carry, group * LANES, repeat_last(taken))
             sums = add_group(work, sums, floats(taken), work.totals[group], group == groups - 1)
             if work.regression:
-                weights += _take(work.weight_histogram, group * bins + first)
+                weights += take(work.weight_histogram, group * bins + first)
             elif shift:
                 spread += floats(inside) * work.distance[group]
         weight = sums.amount
         if work.regression:
             weights = running_sum(weights) + carried_weight
             carried_weight, weight = repeat_last(weights), floats(weights)
-        gain = gain_of(work, sums, weight)
+        gain = gain_of(work, whole, sums, weight)
         if shift:
             store(work.border_gain, first + 1, maximum(gain, 0.0))
             store(work.border_weight, first + 1, weight)
-            store(work.spread, first, _take(work.spread_histogram, first) + spread)
-        gain = if_allowed(work, gain, sums, weight, direction_of(work, slot))
+            store(work.spread, first, take(work.spread_histogram, first) + spread)
+        gain = if_allowed(work, whole, gain, sums, weight, direction_of(work, slot))
         cuts = (lane_numbers(LANES) + (first + (shift == 0)) << shift) + (low - 1)
         best = keep_better_cut(best, where((cuts >= low) & (cuts < high), gain, NO_SPLIT), cuts)
     return winning_cut(best)

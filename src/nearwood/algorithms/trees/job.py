@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.trees import scoring
-from nearwood.algorithms.trees.constants import LANES
+from nearwood.algorithms.trees.constants import LANES, SMALL
+from nearwood.algorithms.trees.sampling import Sampler
 from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.table import Table
 from nearwood.algorithms.trees.targets import Targets
@@ -18,18 +18,21 @@ from nearwood.runtime.buffers import CACHE_LINE, round_up
 _MANY_GROUPS = 32  # From here on, a histogram of all groups may cost more than a sort.
 _TURNED_PER_DRAWN = 3  # Whole rows are read if at least one feature in so many is drawn,
 _TURNED_BYTES = 1 << 19  # and they fit the cache.
+_CACHED_BYTES = 1 << 20
+_SMALL_TABLE = 512  # Rows; with fewer, neither flocks nor tallies are worth compiling.
+_FLOCK_DRAWS = 128  # A flock's draws cost the square of their number.
 _SHARED_CELLS = 1 << 18  # Rows times features drawn, from which threads share a tree.
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that the trees of one fit share. `weight_type` is int32 for counts, which is quicker."""
+    """All that the trees of one fit share."""
 
     table: Table
     targets: Targets
     settings: Settings
     n_levels: NDArray[np.int32]
-    weight_type: np.dtype[Any]
+    sampler: Sampler
 
     @property
     def n_entries(self) -> int:
@@ -42,6 +45,10 @@ class Job:
     @property
     def is_sparse(self) -> bool:
         return isinstance(self.table.X, SparseRows)
+
+    @property
+    def is_double(self) -> bool:
+        return isinstance(self.table.X, SparseRows) or self.table.X.itemsize == 8
 
     @cached_property
     def is_monotonic(self) -> bool:
@@ -75,16 +82,32 @@ class Job:
         return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
 
     @cached_property
-    def most_rows_tiny(self) -> int:
-        """The size up to which `tiny_nodes.py` applies, and is quicker: 0 if at none."""
+    def has_flocks(self) -> bool:
+        """Whether `flocks.py` applies. It knows only the common options."""
         table, settings, (n_rows, n_features) = self.table, self.settings, self.table.X.shape
-        if settings.splitter == "random" or settings.criterion == "absolute_error":
+        if settings.splitter == "random" or settings.criterion in ("absolute_error", "poisson"):
+            return False
+        if self.has_levels or table.has_missing or self.is_monotonic or self.targets.n_outputs > 1:
+            return False
+        if settings.max_leaf_nodes or settings.count_least_rows(n_rows)[0] > 1:
+            return False
+        few_draws = settings.count_features(n_features) <= _FLOCK_DRAWS
+        return n_rows >= _SMALL_TABLE and few_draws and len(table.by_row) > 0
+
+    @cached_property
+    def least_rows_tallied(self) -> int:
+        """The size from which `tallies.py` applies: 0 if at none.
+
+        Where rows miss the cache, fetching their keys first has more of them on the way at once.
+        """
+        settings, table, n_rows = self.settings, self.table, len(self.table.X)
+        if settings.is_regression or settings.splitter == "random" or self.is_sparse:
             return 0
-        irregular = self.has_levels or table.has_missing or self.is_monotonic
-        if irregular or settings.count_least_rows(n_rows)[0] > 1 or not len(table.by_row):
+        if settings.count_least_rows(n_rows)[0] > 1 or n_rows < _SMALL_TABLE:
             return 0
-        drawn = settings.count_features(n_features) * LANES // round_up(n_features, LANES)
-        return min(2 * drawn, LANES) if drawn > 1 else 0
+        by_row = self.most_rows_by_row if table.by_row.size > _CACHED_BYTES else 0
+        least = max(SMALL, by_row, self.most_rows_turned) + 1
+        return least if least <= self.n_entries else 0
 
     @cached_property
     def sweeps(self) -> bool:

@@ -80,7 +80,7 @@ def note_median(work: Work) -> None:
 @kernel
 def pass_bounds(work: Work) -> None:
     """Hand a split's bounds to its children, with a new one between them if it is constrained."""
-    node, left, middle = work.node, work.n_nodes - 2, 0.0
+    node, left, middle = work.node, 2 * work.n_splits - 2, 0.0
     for child in (left, left + 1):
         work.node_floor[child] = work.node_floor[node]
         work.node_ceiling[child] = work.node_ceiling[node]

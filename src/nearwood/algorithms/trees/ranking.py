@@ -4,7 +4,7 @@ Values are compared by their bits, so two that differ at all get different ranks
 repeat a few values, so only those that a small cache has not seen lately are listed and sorted.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,7 @@ from nearwood.runtime.threads import blocks, each, run_in_blocks
 
 _MISSING = -(2**63)
 _MOST_CACHE_BITS = 13
+_KEPT_LEVELS = 4096  # Of a column. More would be as far from the cache as X.
 _LIST_BYTES = 1 << 29  # Of all threads together; more if X itself is over twice as large.
 _TRIAL_ROWS = 256  # A column that hardly repeats stops asking its cache after eight times as many.
 
@@ -110,10 +111,13 @@ def _make_lists(n_rows: int, n_columns: int) -> _Lists:
 
 def rank_columns(
     X: Dense, order: NDArray[np.int32], n_levels: NDArray[np.int32], threads: int
-) -> tuple[Padded, bool, int]:
-    """The ranks by column, whether any value is missing, and the highest rank."""
+) -> tuple[Padded, bool, int, NDArray[np.float64]]:
+    """The ranks by column, whether any value is missing, the highest rank, and the *levels*: the
+    values of each column's first ranks.
+    """
     n_rows, n_columns = X.shape
     ranks, words = padded((n_columns, n_rows), np.int32), X.view(f"i{X.itemsize}")
+    levels = np.empty((n_columns, min(_KEPT_LEVELS, n_rows // 4)))
     infinity = np.array(np.inf, X.dtype).view(words.dtype).item()
     # Columns that share cache lines go together, as far as memory and the threads allow.
     together = min(LANES, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
@@ -128,7 +132,11 @@ def rank_columns(
         if X.itemsize == 4:
             keys.sort()
         sorting = keys.argsort() if X.itemsize == 8 else np.empty((0, length), np.intp)
-        return missing, infinite, _rank_cells(lists, sorting, order, ranks.cells[slice(*span)])
+        return (
+            missing,
+            infinite,
+            _rank_cells(lists, sorting, order, ranks.cells[slice(*span)], levels[slice(*span)]),
+        )
 
     spans = blocks(n_columns, together)
     results = each(rank_some, spans, threads, lambda: _make_lists(n_rows, together))
@@ -139,10 +147,10 @@ def rank_columns(
         ranks.cells[j] = np.fmax(X[:, j] + 1, 0).take(order)
         top_key = max(top_key, int(n_levels[j]) + 1)
     if top_key >= 1 << 16:
-        return ranks, missing > 0, top_key
+        return ranks, missing > 0, top_key, levels
     narrow = padded(ranks.cells.shape, np.min_scalar_type(top_key))
     np.copyto(narrow.cells, ranks.cells, casting="unsafe")
-    return narrow, missing > 0, top_key
+    return narrow, missing > 0, top_key, levels
 
 
 @kernel
@@ -194,8 +202,10 @@ def _enter(lists: _Lists, j: int, keys: Lanes, shift: int, rows_seen: int) -> La
 
 
 @kernel
-def _rank_cells(arrays: _Lists, sorting: NDArray, order: NDArray, out: NDArray) -> int:
-    """Fill `out` and return the highest rank. With no `sorting`, the keys are sorted already."""
+def _rank_cells(
+    arrays: _Lists, sorting: NDArray, order: NDArray, out: NDArray, levels: NDArray
+) -> int:
+    """Fill `out` and `levels`; return the highest rank. With no `sorting`, keys are sorted."""
     lists, n_rows, length, top = pointers(arrays), out.shape[1], sorting.shape[1], 0
     for j in range(len(out)):
         keys, places = at(lists.keys, j * lists.stride), at(lists.places, j * lists.stride)
@@ -205,7 +215,16 @@ def _rank_cells(arrays: _Lists, sorting: NDArray, order: NDArray, out: NDArray) 
             key = keys[place] if len(sorting) else keys[i] - place
             rank, previous = rank + (key != previous), key
             lists.ranks[place] = rank
+            if rank < levels.shape[1]:
+                pointer(levels)[j * levels.shape[1] + rank] = _value_of(key, len(sorting) > 0)
         for i in range(n_rows):
             pointer(out)[j * n_rows + i] = lists.ranks[places[pointer(order)[i]]]
         top = max(top, rank)
     return top
+
+
+@inlined
+def _value_of(key: int, is_double: bool) -> Any:
+    size = np.int64(abs(key))
+    value = size.view(np.float64) if is_double else np.int32(size >> 32).view(np.float32)
+    return -value if key > 0 else value

@@ -7,7 +7,7 @@ grower sees only more rows in more groups, and every criterion comes out as the 
 import numpy as np
 
 from nearwood.algorithms.trees.candidates import ints
-from nearwood.algorithms.trees.constants import LANES, SMALL, Work
+from nearwood.algorithms.trees.constants import LANES, NO_SPLIT, SMALL, Work
 from nearwood.algorithms.trees.criteria import floats
 from nearwood.runtime.jit import inlined
 from nearwood.runtime.simd import (
@@ -61,8 +61,15 @@ def is_pure(work: Work, start: int, size: int) -> bool:
 
 
 @inlined
+def turn_to(work: Work, node: int) -> None:
+    """Make this the open node."""
+    work.node, work.start, work.size = node, work.node_start[node], work.node_size[node]
+
+
+@inlined
 def summarise(work: Work) -> None:
     """Find the open node's groups, their `ends` and `totals`, and its weight."""
+    work.base = NO_SPLIT
     if work.regression:
         _sum_outputs(work)
     else:

@@ -5,8 +5,11 @@ import numpy as np
 from nearwood.algorithms.trees.bounds import (
     find_hopeful,
     measure_distances,
-    queue_ranges,
+    next_range,
+    queue_buckets,
+    queue_range,
     select_range,
+    to_beat,
 )
 from nearwood.algorithms.trees.candidates import (
     Rows,
@@ -25,10 +28,11 @@ from nearwood.algorithms.trees.criteria import (
     if_allowed,
     no_sums,
     score_unsplit,
+    whole_node,
 )
 from nearwood.algorithms.trees.histograms import count_bins, fill_histogram, scan_histogram
 from nearwood.algorithms.trees.small_nodes import list_cuts, try_cuts
-from nearwood.runtime.jit import inlined, kernel, subroutine
+from nearwood.runtime.jit import ZERO, inlined, kernel, subroutine
 from nearwood.runtime.simd import (
     count,
     first_lanes,
@@ -50,7 +54,7 @@ CELLS_PER_ROW = 24  # With more, as with hundreds of classes, sorting beats a hi
 def score_cuts(work: Work) -> None:
     """Try all cuts: against every row if the rows or the cuts are few, else slot by slot."""
     score_unsplit(work)
-    rows, batches = node_rows(work), np.int64(0)  # A plain 0 would have callees compiled twice.
+    rows, batches = node_rows(work), ZERO
     few_cuts = FAR if rows.size <= SMALL else LANES if work.regression else 3 * LANES
     for slot in range(work.n_slots):
         low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
@@ -60,29 +64,49 @@ def score_cuts(work: Work) -> None:
     if rows.size <= SMALL:
         keep_if_best(work, best_slot, gain, cut)
         return
-    for slot in range(work.n_slots):  # In order, so that ties fall alike however they are scored.
-        low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
-        if high - low > few_cuts:
-            _score_slot(work, Rows(rows.size, slot_keys(work, slot), *rows[2:]), slot, low, high)
-        elif slot == best_slot:
-            keep_if_best(work, slot, gain, cut)
+    work.leading_gain, work.leading_slot, work.leading_cut = gain, best_slot, cut
+    for slot in range(work.n_slots):
+        if work.slot_high[slot] - work.slot_low[slot] > few_cuts:
+            _score_slot(work, slot)
+    if work.bounded:
+        _search_ranges(work)
+    keep_if_best(work, work.leading_slot, work.leading_gain, work.leading_cut)
 
 
 @inlined
-def _score_slot(work: Work, rows: Rows, slot: int, low: int, high: int) -> None:
+def _score_slot(work: Work, slot: int) -> None:
+    rows = _slot_rows(work, slot)
+    if work.slot_is_tallied[slot]:
+        run(work.tally, work, slot)
+        low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
+        work.varied |= low < high
+        _weigh(work, slot, *scan_histogram(work, rows, slot, low, high, ZERO))
+        return
+    low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
     if work.bounded and _is_mostly_lowest_value(rows, high):
-        _search_buckets(work, select_range(work, rows, low, high - 1), slot, low, high)
+        queue_range(work, slot, low, high, np.inf)
         return
     shift = _choose_shift(rows.size, low, high)
     crowded = work.groups * count_bins(low, high, shift) > CELLS_PER_ROW * rows.size
     if work.sweep and (crowded or (shift and not work.bounded)):
         _sweep_slot(work, slot)
-    elif work.bounded and shift:
-        _search_buckets(work, rows, slot, low, high)
+        _weigh(work, slot, work.swept_gain, work.swept_cut)
     else:
-        fill_histogram(work, rows, low, high, 0)
-        gain, cut = scan_histogram(work, rows, slot, low, high, 0)
-        keep_if_best(work, slot, gain * work.slot_trust[slot], cut)
+        _search_buckets(work, rows, slot, low, high, shift)
+
+
+@inlined
+def _slot_rows(work: Work, slot: Word) -> Rows:
+    return Rows(work.size, slot_keys(work, slot), *node_rows(work)[2:])
+
+
+@inlined
+def _weigh(work: Work, slot: Word, gain: float, cut: Word) -> None:
+    """Take the lead if that is due. In whatever order cuts come, ties go as in a small node."""
+    gain, leader = gain * work.slot_trust[slot], work.leading_slot
+    wins_tie = slot < leader or (slot == leader and cut > work.leading_cut)
+    if gain > work.leading_gain or (gain == work.leading_gain and wins_tie):
+        work.leading_gain, work.leading_slot, work.leading_cut = gain, slot, cut
 
 
 @inlined
@@ -107,30 +131,29 @@ def _choose_shift(n: int, low: int, high: int) -> int:
 
 
 @subroutine
-def _search_buckets(work: Work, all_rows: Rows, slot: int, low: Word, high: Word) -> None:
-    trust = work.slot_trust[slot]
-    farthest = measure_distances(work) if all_rows.size > SMALL else 0.0
-    rows, queued, best_gain, best_cut = all_rows, np.int64(0), work.best_gain / trust, -1
-    while True:
-        shift = first = np.int64(0)
-        if rows.size <= SMALL:
-            gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, first, low, high, first))
-            gain /= work.slot_trust[first]
+def _search_buckets(work: Work, rows: Rows, slot: Word, low: Word, high: Word, shift: Word) -> None:
+    """Weigh the cuts between buckets, and queue the buckets that could hide a better one."""
+    farthest = measure_distances(work) if work.bounded and shift else 0.0
+    fill_histogram(work, rows, low, high, shift)
+    _weigh(work, slot, *scan_histogram(work, rows, slot, low, high, shift))
+    if work.bounded and shift:
+        found = find_hopeful(work, count_bins(low, high, shift), to_beat(work, slot), farthest)
+        queue_buckets(work, slot, found, low, high, shift)
+
+
+@inlined
+def _search_ranges(work: Work) -> None:
+    """This comes last, when most ranges have lost hope against some other feature."""
+    while work.n_queued:
+        slot, low, high, bound = next_range(work)
+        if bound < to_beat(work, slot):
+            continue
+        rows = select_range(work, _slot_rows(work, slot), low, high)
+        if rows.size > SMALL:
+            _search_buckets(work, rows, slot, low, high, _choose_shift(rows.size, low, high))
         else:
-            shift = _choose_shift(rows.size, low, high)
-            fill_histogram(work, rows, low, high, shift)
-            gain, cut = scan_histogram(work, rows, slot, low, high, shift)
-        if gain > best_gain or (gain == best_gain and 0 <= best_cut < cut):
-            best_gain, best_cut = gain, cut
-        if shift:
-            found = find_hopeful(work, count_bins(low, high, shift), best_gain, farthest)
-            queued = queue_ranges(work, found, low, high, shift, queued)
-        if queued == 0:
-            break
-        queued -= 2
-        low, high = np.int64(work.queue[queued]), np.int64(work.queue[queued + 1])
-        rows = select_range(work, all_rows, low, high)
-    keep_if_best(work, slot, best_gain * trust if best_cut >= 0 else NO_SPLIT, best_cut)
+            gain, _, cut = try_cuts(work, rows, list_cuts(work, rows, ZERO, low, high, ZERO))
+            _weigh(work, slot, gain / work.slot_trust[0], cut)  # Its keys stood in for slot 0's.
 
 
 @kernel
@@ -138,13 +161,13 @@ def score_in_order(work: Work) -> None:
     """Try all cuts by sorting each candidate."""
     for slot in range(work.n_slots):
         _sweep_slot(work, slot)
+        keep_if_best(work, slot, work.swept_gain * work.slot_trust[slot], work.swept_cut)
 
 
 @inlined
 def _sweep_slot(work: Work, slot: int) -> None:
     run(work.sort, work, slot * work.stride, work.size, work.slot_low[slot], work.slot_high[slot])
     run(work.sweep, work, work.size, work.slot_feature[slot])
-    keep_if_best(work, slot, work.swept_gain * work.slot_trust[slot], work.swept_cut)
 
 
 @kernel
@@ -171,7 +194,8 @@ def score_given_cuts(work: Work) -> None:
         for slot in range(work.n_slots):
             directions = with_lane(directions, slot, direction_of(work, slot))
     weight = floats(weights) if work.regression else sums.amount
-    gains = if_allowed(work, gain_of(work, sums, weight), sums, weight, directions)
+    whole = whole_node(work)
+    gains = if_allowed(work, whole, gain_of(work, whole, sums, weight), sums, weight, directions)
     gains = where(first_lanes(work.n_slots, LANES), gains, NO_SPLIT)
     gain, slot = winner((gains, lane_numbers(LANES)))
     keep_if_best(work, slot, gain, 0)

@@ -1,6 +1,12 @@
 """The search of one node: draw features, and turn each into candidates for the scorer."""
 
-from nearwood.algorithms.trees.candidates import ints, offer, score_slots, slot_keys
+from nearwood.algorithms.trees.candidates import (
+    ints,
+    offer,
+    offer_to_tally,
+    score_slots,
+    slot_keys,
+)
 from nearwood.algorithms.trees.columns import copy_keys, fetch_keys, fetch_values, locate_rows
 from nearwood.algorithms.trees.constants import (
     EFFORT,
@@ -8,14 +14,14 @@ from nearwood.algorithms.trees.constants import (
     LANES,
     MISSING_LEFT,
     MISSING_RIGHT,
-    NO_SPLIT,
     NONE_MISSING,
     Work,
 )
+from nearwood.algorithms.trees.draws import draw_feature, end_draws
 from nearwood.algorithms.trees.random_cuts import offer_random_cut
 from nearwood.algorithms.trees.sparse import mark_rows, offer_sparse
+from nearwood.algorithms.trees.tallies import is_worth_tallying
 from nearwood.runtime.jit import inlined, kernel, subroutine
-from nearwood.runtime.rng import random_below
 from nearwood.runtime.simd import lane_min, load, minimum, store, where
 from nearwood.runtime.structs import run
 
@@ -26,9 +32,6 @@ def search(work: Work) -> None:
 
     A feature that is constant in the node counts as drawn, but drawing goes on until one is not.
     """
-    if work.size <= work.most_rows_tiny and work.wanted > 1:
-        _choose_among_rated(work)
-        return
     turned = work.size <= work.most_rows_turned and work.wanted > 1
     if work.drawn == 0:
         if work.sparse:
@@ -37,40 +40,27 @@ def search(work: Work) -> None:
             run(work.fetch_all_keys, work)
         else:
             locate_rows(work)
+    tallies = 0 < work.least_rows_tallied <= work.size
     while _wants_another(work):
         if work.effort > EFFORT:
             return
-        feature = _draw_feature(work)
+        feature = draw_feature(work)
+        work.effort += 0 if work.sparse else work.size
         if work.sparse:
             offer_sparse(work, feature)
-            continue
-        work.effort += work.size
-        if work.random:
+        elif work.random:
             fetch_values(work, feature)
             offer_random_cut(work, feature)
+        elif tallies and is_worth_tallying(work, feature):
+            offer_to_tally(work, feature)
         else:
             _offer_ranks(work, feature, turned)
-    if work.n_slots:
-        score_slots(work)
-    _end_search(work)
-
-
-@inlined
-def _choose_among_rated(work: Work) -> None:
-    """The same draws and the same choice, in a node so small that all features are rated first."""
-    run(work.rate_features, work)
-    best, best_gain = 0, NO_SPLIT
-    while _wants_another(work):
-        feature = _draw_feature(work)
-        gain = work.feature_gain[feature]
-        best, best_gain = best + (feature - best) * (gain > best_gain), max(gain, best_gain)
-        work.varied |= work.feature_cut[feature] >= 0
-    locate_rows(work)
-    fetch_keys(work, best, work.best_keys)
-    work.best_feature, work.best_gain, work.best_cut = best, best_gain, work.feature_cut[best]
-    work.best_trust, work.best_missing = 1.0, NONE_MISSING
-    work.effort += work.size * work.n_features
-    _end_search(work)
+        if work.n_slots and (work.drawn >= work.wanted or work.drawn == work.n_features):
+            score_slots(work)
+    if tallies and not work.has_best_keys:
+        fetch_keys(work, work.best_feature, work.best_keys)
+    end_draws(work)
+    work.searching = False
 
 
 @inlined
@@ -79,25 +69,9 @@ def _wants_another(work: Work) -> bool:
 
 
 @inlined
-def _end_search(work: Work) -> None:
-    for i in range(work.drawn):  # Undo the shuffle, so that no node's draws depend on another's.
-        work.features[work.picks[i]] = work.picks[i]
-    work.searching = False
-
-
-@inlined
-def _draw_feature(work: Work) -> int:
-    """One step of a Fisher-Yates shuffle."""
-    drawn = work.drawn
-    work.state[0], pick = random_below(work.state[0], work.n_features - drawn)
-    feature = work.features[drawn + pick]
-    work.features[drawn + pick], work.picks[drawn] = work.features[drawn], drawn + pick
-    work.drawn = drawn + 1
-    return feature
-
-
-@inlined
 def _offer_ranks(work: Work, feature: int, turned: bool) -> None:
+    if work.n_slots >= work.max_slots:  # Tallied slots have filled the room.
+        score_slots(work)
     keys = slot_keys(work, work.n_slots)
     low, high = copy_keys(work, feature, keys) if turned else fetch_keys(work, feature, keys)
     if low == high:

@@ -23,17 +23,21 @@ from nearwood.algorithms.trees.criteria import (
     gain_of,
     if_allowed,
     no_sums,
+    whole_node,
 )
 from nearwood.runtime.jit import inlined, subroutine
 from nearwood.runtime.simd import (
     Lanes,
     at,
+    count,
+    first_lanes,
     lane_max,
     lane_numbers,
     load,
     maximum,
     splat_as,
     store,
+    store_packed,
     where,
 )
 
@@ -41,13 +45,15 @@ from nearwood.runtime.simd import (
 @inlined
 def list_cuts(work: Work, rows: Rows, slot: int, low: int, high: int, batches: int) -> int:
     """Append the cuts of a slot: its keys, or low..high-1 if those are fewer. Count the batches."""
-    keys, span = at(rows.keys, slot * work.stride), high - low
+    keys, span, n = at(rows.keys, slot * work.stride), high - low, batches * LANES
+    work.batch_slot[batches] = slot  # Even with no row, `low` is tried.
     for i in range(0, min(span, rows.size), LANES):
         cuts = lane_numbers(LANES) + (low + i) if span < rows.size else load(keys, i, LANES)
-        store(work.cuts, batches * LANES, where((cuts < low) | (cuts >= high), low, cuts))
-        work.batch_slot[batches] = slot
-        batches += 1
-    return batches
+        useful = (cuts >= low) & (cuts < high) & first_lanes(rows.size - i, LANES)
+        store_packed(work.cuts, n, cuts, useful)
+        work.batch_slot[batches + i // LANES], n = slot, n + count(useful)
+    store(work.cuts, n, ints(low))
+    return max((n + LANES - 1) // LANES, batches + 1)
 
 
 @subroutine
@@ -116,8 +122,9 @@ def _add_where(masks: tuple[Lanes, ...], sums: tuple[Lanes, ...], x: float) -> t
 @inlined
 def _close_batch(work: Work, batch: int, sums: Sums, weights: Lanes) -> Lanes:
     slot, weight = work.batch_slot[batch], floats(weights) if work.regression else sums.amount
-    gain = gain_of(work, sums, weight) * work.slot_trust[slot]
-    gain = if_allowed(work, gain, sums, weight, direction_of(work, slot))
+    whole = whole_node(work)
+    gain = gain_of(work, whole, sums, weight) * work.slot_trust[slot]
+    gain = if_allowed(work, whole, gain, sums, weight, direction_of(work, slot))
     store(work.gains, batch * LANES, gain)
     return gain
 

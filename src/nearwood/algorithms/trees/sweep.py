@@ -15,6 +15,7 @@ from nearwood.algorithms.trees.criteria import (
     if_allowed,
     no_sums,
     score_unsplit,
+    whole_node,
 )
 from nearwood.algorithms.trees.sorting import PLACE
 from nearwood.runtime.jit import inlined, kernel
@@ -37,7 +38,7 @@ def sweep_sums(work: Work, n: int, feature: int) -> None:
     score_unsplit(work)
     for group in range(work.groups):
         work.taken[group] = 0.0
-    zero, best = splat(0.0, LANES), no_best()
+    zero, best, whole = splat(0.0, LANES), no_best(), whole_node(work)
     sums, weight = Sums(zero, zero, zero + work.terms, zero, zero + work.groups), zero
     for first in range(0, n, CHUNK):
         _take_rows(work, first, min(first + CHUNK, n))
@@ -57,7 +58,9 @@ def sweep_sums(work: Work, n: int, feature: int) -> None:
             else:
                 weight = sums.amount
             direction = work.directions[feature] if work.monotonic else 0.0
-            gain = if_allowed(work, gain_of(work, sums, weight), sums, weight, direction)
+            gain = if_allowed(
+                work, whole, gain_of(work, whole, sums, weight), sums, weight, direction
+            )
             best = keep_best_cut(work, best, gain, first + j, n)
     work.swept_gain, work.swept_cut = winning_cut(best)
 

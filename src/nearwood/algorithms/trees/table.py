@@ -20,6 +20,7 @@ from nearwood.runtime.threads import run_in_blocks
 
 _MAX_BY_ROW_BYTES = 1 << 29  # Past this the second copy costs more memory than it is worth.
 _SMALL_SPARSE_CELLS = 1 << 16
+_BYTE_LEVELS = np.arange(255, -1, -1, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Table:
     column_entries: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     levels: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     zero_key: int = 0
+    # Dense: a key k below n_kept_levels stands for levels[column * level_stride + k].
+    n_kept_levels: int = 0
+    level_stride: int = 0
 
 
 def make_table(
@@ -56,13 +60,23 @@ def make_table(
     for j in categories.tolist():
         _require_codes(X[:, j], j, n_levels[j])
     if ranked and not len(categories) and (small := rank_bytes(X, order, threads)):
-        return _dense_table(X, transposed(small, threads), small, False, 255)
+        cells = _dense_fields(X, transposed(small, threads), small)
+        return Table(**cells, top_key=255, levels=_BYTE_LEVELS, n_kept_levels=256)
     if not ranked:
         require_finite(X, allow_missing=True, threads=threads)
-        return _dense_table(X, *_copy_values(X, order, threads), bool(np.isnan(X.min())), 1)
-    by_column, has_missing, top_key = rank_columns(X, order, n_levels, threads)
+        cells = _dense_fields(X, *_copy_values(X, order, threads))
+        return Table(**cells, has_missing=bool(np.isnan(X.min())), top_key=1)
+    by_column, has_missing, top_key, levels = rank_columns(X, order, n_levels, threads)
     by_row = transposed(by_column, threads) if _affords_copy(by_column.cells) else None
-    return _dense_table(X, by_column, by_row, has_missing, top_key)
+    rewrites_keys = has_missing or len(categories)
+    return Table(
+        **_dense_fields(X, by_column, by_row),
+        has_missing=has_missing,
+        top_key=top_key,
+        levels=levels,
+        n_kept_levels=0 if rewrites_keys else levels.shape[1],
+        level_stride=levels.shape[1],
+    )
 
 
 def _affords_copy(cells: NDArray[Any]) -> bool:
@@ -85,12 +99,13 @@ def _copy_values(X: Dense, order: NDArray[np.int32], threads: int) -> tuple[Padd
     return by_column, None
 
 
-def _dense_table(
-    X: Dense, by_column: Padded, by_row: Padded | None, has_missing: bool, top_key: int
-) -> Table:
-    by_row_bytes = by_row.memory if by_row and _affords_copy(by_row.cells) else np.zeros(0, "u1")
-    X = kernel_ready(X, X.dtype)
-    return Table(X, has_missing, top_key, by_column.cells.itemsize, by_column.memory, by_row_bytes)
+def _dense_fields(X: Dense, by_column: Padded, by_row: Padded | None) -> dict[str, Any]:
+    return {
+        "X": kernel_ready(X, X.dtype),
+        "cell_bytes": by_column.cells.itemsize,
+        "by_column": by_column.memory,
+        "by_row": by_row.memory if by_row and _affords_copy(by_row.cells) else np.zeros(0, "u1"),
+    }
 
 
 def _require_codes(column: NDArray[Any], number: int, n_levels: int) -> None:

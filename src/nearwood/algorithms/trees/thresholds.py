@@ -1,33 +1,41 @@
-"""Thresholds: midway between the values of the two rows beside a cut.
+"""Thresholds: midway between the values of a cut's two *neighbours*, the rows nearest to it.
 
-Those values lie in X, which is out of the cache. They are read last, so that the misses overlap.
+A neighbour is noted as its row, whose value is in X and so out of the cache; those are read last,
+so that the misses overlap. If the table has kept the value of its key, it is noted as ~key instead.
 """
 
 import numpy as np
 
 from nearwood.algorithms.trees.constants import Work
-from nearwood.runtime.jit import inlined, kernel
-from nearwood.runtime.simd import recast
-
-
-@kernel
-def place_thresholds(work: Work) -> None:
-    """Set `node_threshold` for all `splits`."""
-    for i in range(work.n_nodes >> 1):
-        node = work.splits[i]
-        low = _value_at(work, work.node_left_row[node], work.node_code[node] >> 1)
-        high = _value_at(work, work.node_right_row[node], work.node_code[node] >> 1)
-        middle = low / 2 + high / 2
-        middle = middle if low <= middle < high else low
-        work.node_threshold[node] = np.inf if np.isnan(high) else middle
+from nearwood.runtime.jit import inlined
+from nearwood.runtime.simd import Memory, recast
 
 
 @inlined
-def _value_at(work: Work, table_row: int, feature: int) -> float:
-    row = np.int64(work.source_row[table_row])
-    cells = recast(work.source, np.float64) if work.double else recast(work.source, np.float32)
-    if not work.sparse:
-        return np.float64(cells[row * work.n_features + feature])
+def place_thresholds(work: Work, thresholds: Memory) -> None:
+    """Fill in the thresholds of the splits in `preorder`."""
+    for i in range(work.n_leaves - 1):
+        split = work.preorder[i]
+        if work.keeps_thresholds:
+            thresholds[i] = work.split_threshold[split]
+            continue
+        low = _value_at(work, work.split_below[split], work.split_code[split] >> 1)
+        high = _value_at(work, work.split_above[split], work.split_code[split] >> 1)
+        middle = low / 2 + high / 2
+        middle = middle if low <= middle < high else low
+        thresholds[i] = np.inf if np.isnan(high) else middle
+
+
+@inlined
+def _value_at(work: Work, neighbour: int, feature: int) -> float:
+    if neighbour < 0:
+        return work.levels[feature * work.level_stride + ~neighbour]
+    row = np.int64(work.source_row[neighbour])
+    cells, place = recast(work.source, np.float64), row * work.n_features + feature
+    if not work.source_is_double:
+        return np.float64(recast(work.source, np.float32)[place])
+    if not work.source_is_sparse:
+        return cells[place]
     first, stop = work.row_starts[row], work.row_starts[row + 1]
     while first < stop:
         middle = first + stop >> 1
