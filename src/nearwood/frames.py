@@ -42,7 +42,7 @@ class FrameLayout(Record):
 
     def encode(self, frame: Any) -> NDArray[Any]:
         """The frame's columns, in their order, as one table."""
-        columns = _columns(frame)
+        columns = columns_of(frame)
         if len(columns) != len(self.levels):
             raise InputError(f"X has {len(columns)} columns; pass the {len(self.levels)} fitted.")
         sources = list(map(self._source, range(len(columns)), columns))
@@ -69,14 +69,15 @@ class FrameLayout(Record):
 
 def find_layout(frame: Any) -> FrameLayout | None:
     """The layout of a frame with category, text or date columns; None if it holds only numbers."""
-    columns = _columns(frame)
+    columns = columns_of(frame)
     kinds = [_wrapped(column).dtype for column in columns]
     if all(kind.is_numeric() or kind.is_boolean() for kind in kinds):
         return None
     return FrameLayout(tuple(map(_levels, columns, kinds)))
 
 
-def _columns(frame: Any) -> list[Any]:
+def columns_of(frame: Any) -> list[Any]:
+    """A frame's columns, as its own library's series."""
     if hasattr(type(frame), "get_columns"):
         return frame.get_columns()
     return [column for _, column in frame.items()]

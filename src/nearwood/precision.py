@@ -1,14 +1,19 @@
-"""Whether trees can be handed to a library that rounds its input to float32.
+"""Where rounding would take splits from a tree.
 
-That precision keeps about seven digits: too few for timestamps or serial numbers, between which
-nearwood's trees can split.
+Other libraries round their input to float32, which keeps about seven digits: too few for timestamps
+or serial numbers, between which nearwood's trees can split. Its own limit is float64's sixteen.
 """
 
+import math
 from collections.abc import Collection, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nearwood.errors import InputError
+from nearwood.frames import columns_of, is_frame
 
 if TYPE_CHECKING:
     from nearwood.algorithms.trees import Nodes
@@ -32,6 +37,28 @@ def _is_blurred(sample: list[float]) -> bool:
     if not (values and 0 < max(values) - min(values) < abs(values[0]) * _NARROW):
         return False
     return np.array(values, np.float32).tolist() != values
+
+
+def require_distinct_integers(given: Any, X: Any) -> None:
+    """Refuse a column of which X, the float64 copy of a `given` table, has lost half the values."""
+    if not isinstance(X, np.ndarray) or X.dtype == np.float32:
+        return
+    for j in np.flatnonzero(np.fmax(abs(X[0]), abs(X[-1])) >= 2.0**53).tolist():
+        low, high = float(np.nanmin(X[:, j])), float(np.nanmax(X[:, j]))
+        if not high - low <= len(X) * math.ulp(max(-low, high)):
+            continue
+        integers = {int(cell) for cell in _cells(given, j) if isinstance(cell, Integral)}
+        if integers and 2 * len(set(map(float, integers))) <= len(integers):
+            raise InputError(
+                f"Column {j} holds whole numbers above 2^53 that lie too close together for "
+                f"float64 to tell apart. Subtract {min(integers)} from it, or drop it."
+            )
+
+
+def _cells(table: Any, column: int) -> list[Any]:
+    if is_frame(table):
+        return columns_of(table)[column].to_list()
+    return np.asarray(table, None if isinstance(table, np.ndarray) else object)[:, column].tolist()
 
 
 def find_fine_split(trees: Sequence["Nodes"], blurred: Collection[int] = ()) -> int | None:

@@ -33,7 +33,7 @@ from nearwood.estimators.validation import (
     check_targets,
     check_weights,
 )
-from nearwood.precision import blurred_columns
+from nearwood.precision import blurred_columns, require_distinct_integers
 from nearwood.runtime.threads import thread_count
 
 GROWTH_RULES: dict[str, Rule] = {
@@ -81,7 +81,8 @@ class TreeModel(MultiOutputMixin, Estimator):
             raise ParameterError(
                 "A sparse multilabel-indicator for y is not supported. Pass y.toarray()."
             )
-        X = check_features(self, X, fitting=True, sparse=True, categories=True)
+        given, X = X, check_features(self, X, fitting=True, sparse=True, categories=True)
+        require_distinct_integers(given, X)
         y, weights = self._check_targets(y, len(X), check_weights(weights, len(X)))
         self.n_outputs_ = y.size // len(y)
         self._blurred = blurred_columns(X)  # Only the data shows what an export to float32 loses.
