@@ -34,6 +34,8 @@ def grow_crops(
             shared.grow(seeds.item(0))
         else:
             space.grow(seeds.item(0), RESUME if is_begun else NEW_TREE)
+        if job.settings.n_trees == 1:  # So that the harvest does not raise the peak of memory.
+            job.table.free_cells()
         n_trees = 1 if one_by_one or work.n_leaves > _LARGE_TREE else len(seeds)
         crop = _harvest(job, seeds[:n_trees], space)
         is_begun, seeds = len(crop["sizes"]) < n_trees, seeds[len(crop["sizes"]) :]

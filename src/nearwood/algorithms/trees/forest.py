@@ -5,7 +5,7 @@ splits and leaves is the whole shape: there are no child indices to store, or to
 nodes' statistics follow from their leaves', and each array has the narrowest type that is exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -222,7 +222,10 @@ def join(forests: Sequence[Forest]) -> Forest:
 
 
 def stack_fields(crops: Sequence[dict[str, Any]], threads: int = 1) -> dict[str, Any]:
-    """A Forest's arrays and `starts`, from some trees' parts of them and their `sizes` in nodes."""
+    """A Forest's arrays and `starts`, from some trees' parts of them and their `sizes` in nodes.
+
+    The parts are taken out of the crops, so that a large forest is never in memory twice.
+    """
     starts = np.concatenate([(0,), *(crop["sizes"] for crop in crops)], dtype=np.int64).cumsum()
     if starts[-1] > MAX_NODES:
         raise InputError(
@@ -231,11 +234,23 @@ def stack_fields(crops: Sequence[dict[str, Any]], threads: int = 1) -> dict[str,
         )
 
     def stack(name: str) -> NDArray:
-        parts = [crop[name] for crop in crops]
-        return narrowed(np.concatenate(parts) if len(parts) > 1 else parts[0])
+        parts = [crop.pop(name) for crop in crops]
+        return narrowed(parts[0] if len(parts) == 1 else concatenate(parts))
 
-    arrays = each(stack, _ARRAYS, threads if starts[-1] > 100_000 else 1)
+    is_large = starts[-1] > 100_000
+    concatenate: Callable[..., NDArray] = _move_together if is_large else np.concatenate
+    arrays = each(stack, _ARRAYS, threads if is_large else 1)
     return dict(zip(_ARRAYS, arrays, strict=True), starts=starts)
+
+
+def _move_together(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate, dropping each part once it is copied."""
+    end, kind = sum(map(len, parts)), np.result_type(*{part.dtype for part in parts})
+    whole = np.empty((end, *parts[0].shape[1:]), kind)
+    while parts:
+        part = parts.pop()
+        whole[end - len(part) : end], end = part, end - len(part)
+    return whole
 
 
 def narrowed(array: NDArray[Any]) -> NDArray[Any]:
@@ -246,10 +261,10 @@ def narrowed(array: NDArray[Any]) -> NDArray[Any]:
         size = max(array.max(), -1 - array.min())
         whole = np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
         return array.astype(whole, copy=False) if size < 2**31 else array
-    head = array.ravel()[:64]
+    head = array.ravel()[:64]  # It usually spares a pass over all.
     with np.errstate(all="ignore"):
         for kind in (np.int32, np.float32):
-            if (head.astype(kind) != head).any():  # This usually spares a pass over all.
+            if kind == array.dtype or (head.astype(kind) != head).any():
                 continue
             copy = array.astype(kind)
             if (copy == array).all():

@@ -74,7 +74,7 @@ def summarise(work: Work) -> None:
         _sum_outputs(work)
     else:
         _sum_classes(work)
-    if work.size > SMALL:
+    if work.size > SMALL and (work.value_width > 1 or not work.regression):
         for group in range(work.groups):
             for j in range(work.ends[group - 1] if group else 0, work.ends[group], LANES):
                 store(work.group, j, ints(group))

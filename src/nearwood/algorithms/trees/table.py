@@ -42,6 +42,11 @@ class Table:
     n_kept_levels: int = 0
     level_stride: int = 0
 
+    def free_cells(self) -> None:
+        """Give their memory back while workspaces still point to it. No tree may grow after."""
+        for cells in (self.by_column, self.by_row):
+            cells.resize(0, refcheck=False)
+
 
 def make_table(
     X: Matrix, order: NDArray[np.int32], n_levels: NDArray[np.int32], ranked: bool, threads: int
