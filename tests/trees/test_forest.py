@@ -13,7 +13,7 @@ from scipy import sparse
 import nearwood
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
-from nearwood.algorithms.trees import branches, crops, job, layout, table, walker
+from nearwood.algorithms.trees import branches, crops, fitting, job, layout, table, walker
 from nearwood.algorithms.trees.sampling import make_bag
 from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
@@ -139,6 +139,11 @@ def test_threads_that_share_a_tree_grow_the_same_one(changes, n_outputs, monkeyp
     alone, shared = (trees.fit(X, y, how, n_levels=LEVELS, threads=n) for n in (1, 5))
     assert len(grafted) > 8
     assert_same(alone, shared)
+    grafted.clear()
+    monkeypatch.setattr(fitting, "_WORKSPACE_BYTES", 0)  # As for a table that fills the memory.
+    monkeypatch.setattr(fitting, "_LEAST_SPARE_ROOM", 1 / 4)
+    assert_same(alone, trees.fit(X, y, how, n_levels=LEVELS, threads=2))
+    assert len(grafted) > 4
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])

@@ -1,9 +1,9 @@
 """One tree on many threads.
 
-A *branch* is a node that is left unopened. Another thread copies its rows to the same place in its
-own workspace, grows it, and copies the rows and new nodes back. A large branch is grown only until
-it falls into smaller ones, and the last round grows all that are small. The tree is the one that a
-single thread would grow, as a node's search depends only on its rows and its path from the root.
+A *branch* is a node that is left unopened. Another thread copies its rows to its own workspace,
+grows it, and copies the rows and new nodes back. A large branch is grown only until it falls into
+smaller ones, and the last round grows all that are small. The tree is the one that a single thread
+would grow, as a node's search depends only on its rows and its path from the root.
 """
 
 import threading
@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 from queue import Empty, SimpleQueue
+
+import numpy as np
 
 from nearwood.algorithms.trees.grow import NEW_BRANCH, NEW_TREE
 from nearwood.algorithms.trees.workspace import Workspace
@@ -27,9 +29,12 @@ _OF_SPLITS = """split_code split_depth split_path split_below split_above split_
 
 
 class SharedTree:
-    """Grows trees in `home`, one at a time, with the help of other workspaces."""
+    """Grows trees in `home`, one at a time, helped by workspaces that hold `most_entries`."""
 
-    def __init__(self, home: Workspace, make_space: Callable[[], Workspace], threads: int) -> None:
+    def __init__(
+        self, home: Workspace, make_space: Callable[[], Workspace], most_entries: int, threads: int
+    ) -> None:
+        self._most_entries = most_entries
         self._home, self._make_space, self._threads = home, make_space, threads
         self._idle: SimpleQueue[Workspace] = SimpleQueue()
         self._numbering = threading.Lock()
@@ -42,10 +47,11 @@ class SharedTree:
     def grow(self, seed: int) -> None:
         """Grow a tree on the home's `row_weights`."""
         work = self._home.work
-        work.most_branch = _most_in_part(int((work.row_weights > 0).sum()) * work.n_outputs)
+        size = np.count_nonzero(work.row_weights) * work.n_outputs
+        work.most_branch = min(_most_in_part(size), self._most_entries)
         self._home.grow(seed, NEW_TREE)
         waiting = work.branches[: work.n_branches].tolist()
-        size_of, largest = work.node_size.item, work.node_size.item(0) // (_SHARES * self._threads)
+        size_of, largest = work.node_size.item, size // (_SHARES * self._threads)
         while waiting:
             waiting.sort(key=size_of, reverse=True)
             large = [node for node in waiting if size_of(node) > largest]
@@ -62,13 +68,16 @@ class SharedTree:
         start, size = home.node_start.item(node), home.node_size.item(node)
         work.most_branch = _most_in_part(size) if is_large else 0
         work.least_weight, work.least_gain = home.least_weight, home.least_gain
-        _copy(self._rows, home, start, work, start, size)
+        _copy(self._rows, home, start, work, 0, size)
         _copy(self._nodes, home, node, work, node & 1, 1)
         _copy(self._splits, home, node >> 1, work, 0, 1)
-        work.open_nodes[0] = node & 1
+        work.open_nodes[0], work.node_start[node & 1] = node & 1, 0
         space.grow(seed, NEW_BRANCH)
-        for half in (0, home.half):  # A leaf's rows end in either half; see `partition.py`.
-            _copy(self._rows, work, start % home.half + half, home, start % home.half + half, size)
+        other = (start + home.half) % (2 * home.half)
+        _copy(self._rows, work, 0, home, start, size)
+        _copy(self._rows, work, work.half, home, other, size)  # A leaf may end in either half.
+        starts = work.node_start[: 2 * work.n_splits]
+        starts += np.where(starts < work.half, start, other - work.half)
         branches = self._graft(work, node)
         self._idle.put(space)
         return branches

@@ -23,9 +23,13 @@ _INT, _LONG, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float6
 _BYTE = np.dtype(np.uint8)
 
 
-def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
-    """Every job has every buffer, if only an empty one, so that jobs can share compiled stages."""
-    settings, (n_rows, n_features), n = job.settings, job.table.X.shape, job.n_entries
+def plan_buffers(job: Job, n: int) -> dict[str, list[Buffers]]:
+    """For a tree or a branch of up to n entries.
+
+    Every job has every buffer, if only an empty one, so that jobs can share compiled stages.
+    """
+    settings, (table_rows, n_features) = job.settings, job.table.X.shape
+    n_rows = min(table_rows, n)
     regression, groups, weight = settings.is_regression, job.targets.width, job.sampler.weight_type
     amount, n_nodes = _FLOAT if regression else weight, 2 * n_rows
     turned = job.most_rows_turned
@@ -34,7 +38,7 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     cells = max(cells, 4 * min(cells, n))
     absolute, levels = settings.criterion == "absolute_error", int(job.n_levels.max(initial=0))
     batches = SLOTS * min(SMALL, n + LANES) + 3 * LANES
-    scratch: list[Buffers] = [("row_weights", n_rows, weight), ("features", n_features, _INT)]
+    scratch: list[Buffers] = [("row_weights", table_rows, weight), ("features", n_features, _INT)]
     zeroed: list[Buffers] = []
 
     def add(names: str, length: int, dtype: Any, needed: Any = True, to: Any = scratch) -> None:
@@ -75,7 +79,8 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("part_below", groups, amount)
     add("keys", min(max(described, SLOT_KEYS), SLOTS * (n + LANES)), _INT)
     add("values", n, _FLOAT, settings.splitter == "random")
-    add("slot_low slot_high slot_feature slot_missing slot_is_tallied", SLOTS, _INT)
+    add("slot_low slot_high slot_feature slot_missing", SLOTS, _INT)
+    add("slot_is_tallied", SLOTS, _INT, to=zeroed)
     add("slot_trust slot_threshold", SLOTS, _FLOAT)
     # Tiny nodes.
     flocks, terms, third = job.has_flocks, TINY * min(TINY, groups), _FLOAT if regression else _INT
@@ -117,6 +122,6 @@ def plan_buffers(job: Job) -> dict[str, list[Buffers]]:
     add("row_level", n, _INT, levels)
     add("present level_rank", levels, _INT, levels)
     add("level_weight level_amount level_squares", levels, _FLOAT, levels, to=zeroed)
-    add("place", n, _LONG, job.is_sparse, to=zeroed)
+    add("place", job.n_entries, _LONG, job.is_sparse, to=zeroed)
     add("feature_mark", n_features, _LONG, job.is_sparse, to=zeroed)
     return {"zeroed": zeroed, "scratch": scratch}

@@ -25,6 +25,7 @@ from nearwood.runtime.threads import check_interrupt, each
 MAX_ENTRIES = 1 << 28  # Rows times outputs: offsets into a column are 32 bits of bytes.
 _WORKSPACE_BYTES_PER_ENTRY = 64
 _WORKSPACE_BYTES = 1 << 30  # Of all threads together; more if X itself is larger.
+_LEAST_SPARE_ROOM = 1 / 64  # In workspaces for the whole table.
 
 
 def fit(
@@ -82,12 +83,15 @@ def _grow_trees(
 
     cells = job.table.by_column.size // max(job.table.cell_bytes, 1)
     room = max(_WORKSPACE_BYTES, 4 * cells) // (_WORKSPACE_BYTES_PER_ENTRY * job.n_entries)
-    make_workspace = partial(Workspace, job, plan_workspace(job))
-    if 2 * len(seeds) <= min(threads, room - 1) and job.is_worth_sharing:
-        home = make_workspace()
-        return grow_run(seeds, home, SharedTree(home, make_workspace, min(threads, room - 1)))
-    threads = min(threads, max(room, 2))
-    return list(chain(*each(grow_run, _share_out(seeds, threads), threads, make_workspace)))
+    make_workspace = partial(Workspace, job, plan_workspace(job, job.n_entries))
+    if 2 * min(len(seeds), max(room, 1)) > threads or not job.is_worth_sharing:
+        threads = min(threads, max(room, 2))
+        return list(chain(*each(grow_run, _share_out(seeds, threads), threads, make_workspace)))
+    home, most_entries = make_workspace(), job.n_entries
+    if room <= threads:  # The others share the room that is left, and take only small branches.
+        most_entries = int(job.n_entries * max(room - 1, _LEAST_SPARE_ROOM) / threads)
+        make_workspace = partial(Workspace, job, plan_workspace(job, most_entries))
+    return grow_run(seeds, home, SharedTree(home, make_workspace, most_entries, threads))
 
 
 def _share_out(seeds: NDArray[np.int64], threads: int) -> list[NDArray[np.int64]]:

@@ -62,9 +62,10 @@ class Workspace:
             self._grow(seed, RESUME)
 
 
-def plan_workspace(job: Job) -> Struct:
-    """The struct of which each thread gets a twin."""
-    fields = _inputs(job) | _limits(job) | plan_buffers(job)
+def plan_workspace(job: Job, n_entries: int) -> Struct:
+    """The struct of which each thread gets a twin, with room for so many entries."""
+    fields = _inputs(job) | _limits(job) | plan_buffers(job, n_entries)
+    fields["half"] = n_entries + 2 * LANES & -LANES
     plan = Struct(counters=f"{_STAGES} {_COUNTERS}", measures=_MEASURES, **fields)
     _link_stages(plan, job)
     return plan
@@ -169,7 +170,6 @@ def _limits(job: Job) -> dict[str, Any]:
         "sweeps_sparse": not absolute,
         "small_slots": LANES if one_a_lane else SLOTS,
         "large_slots": 1 if job.is_sparse or absolute else LANES,
-        "half": job.n_entries + 2 * LANES & -LANES,
         "next_mark": 1,
         "gain_scale": 1.0,
         "most_rows_by_row": job.most_rows_by_row,
