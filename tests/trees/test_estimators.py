@@ -160,8 +160,9 @@ def test_integers_that_float64_would_merge_are_refused_with_the_cure(kind):
 
     base, steps = 1_800_000_000_000_000_000, np.arange(200)
     y, tree = steps > 120, nearwood.DecisionTreeClassifier(max_depth=1)
-    with pytest.raises(ValueError, match=f"Column 1 .* Subtract {base} from it"):
-        tree.fit(table(base + steps), y)
+    for serials in (base + steps, (base + steps) * (steps % 199 > 0)):  # Or 0 at both ends.
+        with pytest.raises(ValueError, match=f"Column 1 .* such as {base // 1000}[0-9]{{3}} from"):
+            tree.fit(table(serials), y)
     for serials in (steps, 2**53 - 200 + steps, base + 1000 * steps):
         assert tree.fit(table(serials), y).score(table(serials), y) == 1
     assert tree.fit(table(np.full(200, base)), y).feature_importances_[1] == 0
