@@ -33,6 +33,7 @@ def test_importance_is_twice_the_share_of_variance_and_groups_add_up():
     falls = model.oob_permutation_importance(X, y)
     assert_allclose(falls, [1.6, 0.4, 0], atol=0.08)
     assert_allclose(model.oob_permutation_importance(X, y, groups=[[0, 1], [2]]), [2, 0], atol=0.1)
+    assert_allclose(model.oob_permutation_importance(X, y, groups=np.arange(3)[:, None]), falls)
     assert_allclose(model.oob_permutation_importance(scipy.sparse.csr_array(X), y), falls)
     with pytest.raises(ValueError, match="very rows"):
         model.oob_permutation_importance(X[:9], y[:9])

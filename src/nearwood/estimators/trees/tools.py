@@ -62,7 +62,8 @@ class Permuting(TreeModel):
         if not (whole(1).accepts(n_repeats) and SEED.accepts(random_state)):
             raise ParameterError("n_repeats must be an int of 1 or more, and random_state a seed.")
         is_column = whole(0, forest.n_features - 1).accepts
-        if not all(np.iterable(g) and all(map(is_column, g)) for g in groups or ()):
+        listed = () if groups is None else groups
+        if not all(np.iterable(g) and all(map(is_column, g)) for g in listed):
             raise ParameterError(f"groups must be lists of positions below {forest.n_features}.")
         if forest.n_classes:
             classes, targets = check_label_columns(self, y, len(table))
