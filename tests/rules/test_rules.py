@@ -65,6 +65,11 @@ def test_any_name_or_value_reads_back(words):
     assert_same_model(tree, frame(words))
 
 
+def test_labels_of_nineteen_digits_stay_numbers():
+    X, y = [[0], [1], [2]], [-(2**63), 1_800_000_000_000_000_001, 2**63 - 1]
+    assert_same_model(nearwood.DecisionTreeClassifier().fit(X, y), X)
+
+
 def test_a_tree_thousands_of_levels_deep():
     X = np.arange(1500.0)[:, None]
     assert_same_model(nearwood.DecisionTreeClassifier().fit(X, np.arange(1500) % 2), X)

@@ -12,7 +12,7 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(rf'{_QUOTED}|[<>=]=|[<>=≤≥{{}},:]|[^"<>=≤≥{{}},:]+|"')
 _NUMBER = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
 _THRESHOLD = re.compile(rf"({_NUMBER})\s*+(?:[^\W\d_]|[%°$€£])?(?:(?<![0-9.])\D*+[23]?)?")
-_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
+_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,18})")
 _ANSWER = re.compile(rf'({_QUOTED}|[^\["]*+)\s*+(?:\[(.*)\])?')
 _COMPARISONS: dict[str, Test] = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">="}
 _MARKS = {*_COMPARISONS, "=", "==", "{", "}", ",", ":"}
@@ -174,7 +174,7 @@ def _read_name(token: str) -> str:
 def _read_label(token: str) -> Label:
     if token in ("True", "False"):
         return token == "True"
-    if _WHOLE.fullmatch(token):
+    if _WHOLE.fullmatch(token) and -(2**63) <= int(token) < 2**63:
         return int(token)
     # Digits alone that are no plain integer, as in 007, are a code.
     is_float = re.fullmatch(_NUMBER, token) and not token.lstrip("+-").isdigit()
