@@ -70,6 +70,12 @@ def test_labels_of_nineteen_digits_stay_numbers():
     assert_same_model(nearwood.DecisionTreeClassifier().fit(X, y), X)
 
 
+def test_a_frame_with_numbered_columns_reads_back():
+    frame = pd.DataFrame([[1.0, "a"], [2.0, "b"], [3.0, "a"], [4.0, "b"]])
+    for table in (frame, frame[[0]]):
+        assert_same_model(nearwood.DecisionTreeClassifier().fit(table, [0, 1, 2, 3]), table)
+
+
 def test_a_tree_thousands_of_levels_deep():
     X = np.arange(1500.0)[:, None]
     assert_same_model(nearwood.DecisionTreeClassifier().fit(X, np.arange(1500) % 2), X)

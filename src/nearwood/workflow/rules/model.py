@@ -183,6 +183,9 @@ class Rules(Record):
     def _read(self, source: Any) -> Dense:
         columns = self.script.columns
         names = list(map(str, source.columns)) if is_frame(source) else None
+        if names is not None and not any(isinstance(name, str) for name in source.columns):
+            by_position = [f"x{j}" for j in range(len(names))]  # As `to_rules` names such columns.
+            names = by_position if by_position == list(columns) else names
         if names == list(columns) and "spelling" in self.script.settings:
             return FrameLayout(tuple(tuple(u.levels) or None for u in columns.values())).encode(
                 source
