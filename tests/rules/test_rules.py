@@ -140,6 +140,7 @@ def test_a_gap_matters_only_where_it_is_asked_about():
         ("a?\n  yes:", "line 2: this branch is empty"),
         ('"a?', "line 1: a quote is not closed"),
         ("classes: x\na?\n  yes: y", "line 3: 'y' is not among"),
+        ("\na? then x, else y", "line 2: no question is asked.* a line of its own"),
         ("# nothing", "no question is asked"),
     ],
 )

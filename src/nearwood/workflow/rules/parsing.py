@@ -61,9 +61,11 @@ def parse(text: str, origin: str) -> Script:
         parser.close(indent=-1)
     except Mistake as mistake:
         raise InputError(f"{origin}, line {parser.line}: {mistake}") from None
-    if not parser.script.steps or not parser.script.columns:
+    if not (steps := parser.script.steps) or not parser.script.columns:
+        place = f"{origin}, line {steps[0].line}" if steps else origin
         raise InputError(
-            f"{origin}: no question is asked. Start with one, such as `has feathers?`."
+            f"{place}: no question is asked. Start with one, such as `has feathers?`, on a line "
+            "of its own."
         )
     return parser.script
 
