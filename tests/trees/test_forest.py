@@ -14,6 +14,7 @@ import nearwood
 from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import from_scipy
 from nearwood.algorithms.trees import branches, crops, fitting, job, layout, table, walker
+from nearwood.algorithms.trees.constants import EFFORT
 from nearwood.algorithms.trees.sampling import make_bag
 from nearwood.errors import InputError, ModelFileError
 from tests.trees import oracle
@@ -350,6 +351,13 @@ def test_a_long_fit_can_be_left_and_taken_up_again_inside_a_node(monkeypatch):
     y = (X[:, 7] > 3) * 1
     assert_array_equal(trees.fit(X, y, trees.Settings(max_depth=1)).predict(X), y)
     assert len(pauses) >= 2
+
+
+def test_a_sparse_node_with_more_rows_than_one_effort_gets_searched():
+    n = EFFORT + 1
+    X = sparse.csr_array((np.ones(200), (np.arange(200), np.arange(200) // 100)), shape=(n, 2))
+    y = (np.arange(n) < 100).astype(np.int8)
+    assert trees.fit(from_scipy(X), y, trees.Settings()).nodes().feature[0] == 0
 
 
 def test_bad_rows_are_refused(forest):

@@ -71,6 +71,21 @@ def test_nodes_split_in_flocks(criterion, monkeypatch):
     check(criterion, X, y, w, min_weight_fraction_leaf=0.012)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(("n_features", "drawn"), [(3, 3), (16, 4), (37, 20)])
+def test_rating_all_features_of_tiny_nodes_changes_no_split(
+    criterion, n_features, drawn, monkeypatch
+):
+    _, y, w = make(criterion, 300)
+    X = np.random.default_rng(0).geometric(0.4, (300, n_features)).astype(float)
+    settings = trees.Settings(criterion, max_features=drawn)
+    rated = trees.fit(X, y, settings, weights=w)
+    monkeypatch.setattr(job.Job, "most_rows_rated", 0)
+    drawn_one_by_one = trees.fit(X, y, settings, weights=w)
+    assert_array_equal(rated.codes, drawn_one_by_one.codes)
+    assert_array_equal(rated.thresholds, drawn_one_by_one.thresholds)
+
+
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 def test_tallied_columns(criterion):
     X, y, w = make(criterion, 1500, 1)

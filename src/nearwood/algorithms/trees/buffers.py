@@ -83,6 +83,8 @@ def plan_buffers(job: Job, n: int) -> dict[str, list[Buffers]]:
     add("slot_is_tallied", SLOTS, _INT, to=zeroed)
     add("slot_trust slot_threshold", SLOTS, _FLOAT)
     # Tiny nodes.
+    add("feature_gain", n_features, _FLOAT, job.most_rows_rated)
+    add("feature_cut", n_features, _INT, job.most_rows_rated)
     flocks, terms, third = job.has_flocks, TINY * min(TINY, groups), _FLOAT if regression else _INT
     add("pen_counts", TINY, _INT, flocks, to=zeroed)
     add("pens flock lane_row lane_cells lane_keys lane_best_keys", TINY * LANES, _INT, flocks)

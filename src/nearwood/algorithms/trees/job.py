@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.trees import scoring
-from nearwood.algorithms.trees.constants import LANES, SMALL
+from nearwood.algorithms.trees.constants import LANES, SMALL, TINY
 from nearwood.algorithms.trees.sampling import Sampler
 from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.table import Table
@@ -82,17 +82,33 @@ class Job:
         return min(_TURNED_BYTES // (width * table.cell_bytes), self.n_entries)
 
     @cached_property
+    def _is_plain(self) -> bool:
+        """Whether every cut between two ranks is allowed, and scored by sums."""
+        table, settings = self.table, self.settings
+        if settings.splitter == "random" or settings.criterion == "absolute_error":
+            return False
+        if self.has_levels or table.has_missing or self.is_monotonic:
+            return False
+        return settings.count_least_rows(len(table.X))[0] == 1 and len(table.by_row) > 0
+
+    @cached_property
     def has_flocks(self) -> bool:
-        """Whether `flocks.py` applies. It knows only the common options."""
-        table, settings, (n_rows, n_features) = self.table, self.settings, self.table.X.shape
-        if settings.splitter == "random" or settings.criterion in ("absolute_error", "poisson"):
+        """Whether `flocks.py` applies, and is quicker than `whole_rows.py`."""
+        settings, (n_rows, n_features) = self.settings, self.table.X.shape
+        if settings.criterion == "poisson" or settings.max_leaf_nodes or self.targets.n_outputs > 1:
             return False
-        if self.has_levels or table.has_missing or self.is_monotonic or self.targets.n_outputs > 1:
-            return False
-        if settings.max_leaf_nodes or settings.count_least_rows(n_rows)[0] > 1:
-            return False
-        few_draws = settings.count_features(n_features) <= _FLOCK_DRAWS
-        return n_rows >= _SMALL_TABLE and few_draws and len(table.by_row) > 0
+        drawn = settings.count_features(n_features)
+        few_draws = drawn <= (_FLOCK_DRAWS if 2 * drawn < n_features else LANES)
+        return self._is_plain and few_draws and n_rows >= _SMALL_TABLE
+
+    @cached_property
+    def most_rows_rated(self) -> int:
+        """The size up to which `whole_rows.py` applies, and is quicker: 0 if at none."""
+        if self.has_flocks or not self._is_plain:
+            return 0
+        n_features = self.table.X.shape[1]
+        drawn = self.settings.count_features(n_features) * LANES // round_up(n_features, LANES)
+        return min(2 * drawn, TINY) if drawn > 1 else 0
 
     @cached_property
     def least_rows_tallied(self) -> int:

@@ -14,6 +14,7 @@ from nearwood.algorithms.trees.constants import (
     LANES,
     MISSING_LEFT,
     MISSING_RIGHT,
+    NO_SPLIT,
     NONE_MISSING,
     Work,
 )
@@ -32,6 +33,20 @@ def search(work: Work) -> None:
 
     A feature that is constant in the node counts as drawn, but drawing goes on until one is not.
     """
+    if work.size <= work.most_rows_rated and work.wanted > 1:
+        _choose_among_rated(work)
+    else:
+        _draw_and_score(work)
+    if _wants_another(work):
+        return
+    if work.best_gain > NO_SPLIT and not work.has_best_keys:
+        fetch_keys(work, work.best_feature, work.best_keys)
+    end_draws(work)
+    work.searching = False
+
+
+@inlined
+def _draw_and_score(work: Work) -> None:
     turned = work.size <= work.most_rows_turned and work.wanted > 1
     if work.drawn == 0:
         if work.sparse:
@@ -40,10 +55,7 @@ def search(work: Work) -> None:
             run(work.fetch_all_keys, work)
         else:
             locate_rows(work)
-    tallies = 0 < work.least_rows_tallied <= work.size
-    while _wants_another(work):
-        if work.effort > EFFORT:
-            return
+    while _wants_another(work) and (work.effort <= EFFORT or work.drawn == 0):
         feature = draw_feature(work)
         work.effort += 0 if work.sparse else work.size
         if work.sparse:
@@ -51,16 +63,28 @@ def search(work: Work) -> None:
         elif work.random:
             fetch_values(work, feature)
             offer_random_cut(work, feature)
-        elif tallies and is_worth_tallying(work, feature):
+        elif 0 < work.least_rows_tallied <= work.size and is_worth_tallying(work, feature):
             offer_to_tally(work, feature)
         else:
             _offer_ranks(work, feature, turned)
-        if work.n_slots and (work.drawn >= work.wanted or work.drawn == work.n_features):
+        if work.n_slots and work.drawn >= work.wanted:
             score_slots(work)
-    if tallies and not work.has_best_keys:
-        fetch_keys(work, work.best_feature, work.best_keys)
-    end_draws(work)
-    work.searching = False
+
+
+@inlined
+def _choose_among_rated(work: Work) -> None:
+    """The same draws and the same choice, in a node so small that all features are rated first."""
+    run(work.rate_features, work)
+    best, best_gain = 0, NO_SPLIT
+    while _wants_another(work):
+        feature = draw_feature(work)
+        gain = work.feature_gain[feature]
+        best, best_gain = best + (feature - best) * (gain > best_gain), max(gain, best_gain)
+        work.varied |= work.feature_cut[feature] >= 0
+    work.best_feature, work.best_gain, work.best_cut = best, best_gain, work.feature_cut[best]
+    work.best_trust, work.best_missing, work.has_best_keys = 1.0, NONE_MISSING, False
+    work.effort += work.size * work.n_features
+    locate_rows(work)
 
 
 @inlined

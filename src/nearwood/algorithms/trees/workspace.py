@@ -1,7 +1,7 @@
 """One thread's working memory, and the stages that are linked into it.
 
     harvest ──> grow ──> search ──> score ──> tally, sort, sweep
-                  │         └─────> fetch_all_keys, order_levels
+                  │         └─────> fetch_all_keys, rate_features, order_levels
                   └────> split_flock, settle_levels, pass_bounds, note_median
 
 Each stage is compiled for the options that concern it alone, and only if the job can reach it.
@@ -28,11 +28,12 @@ from nearwood.algorithms.trees.sorting import sort_keys
 from nearwood.algorithms.trees.sweep import sweep_sums
 from nearwood.algorithms.trees.tallies import tally
 from nearwood.algorithms.trees.targets import Targets
+from nearwood.algorithms.trees.whole_rows import rate_features
 from nearwood.runtime.structs import Struct
 from nearwood.runtime.threads import check_interrupt
 
 _STAGES = """grow search fetch_all_keys score sort sweep order_levels settle_levels pass_bounds
-    note_median split_flock tally"""
+    note_median split_flock rate_features tally"""
 _COUNTERS = """node start size groups stride max_slots n_slots wanted drawn varied searching effort
     tree_key is_grown n_splits n_open n_waiting n_leaves n_mixed n_listed n_branches most_branch
     n_penned full_pen n_flock n_tallied n_handed tally_stride n_queued leading_slot leading_cut
@@ -98,6 +99,8 @@ def _link_stages(work: Struct, job: Job) -> None:
         work.score = work.link(scoring.score_cuts, **scores, bounded=job.is_bounded)
     if job.has_flocks:
         work.split_flock = work.link(split_flock, **scores)
+    if job.most_rows_rated:
+        work.rate_features = work.link(rate_features, **scores)
     if job.sweeps:
         work.sweep = work.link(sweep_medians if absolute else sweep_sums, **scores)
     if job.sweeps or has_levels:
@@ -174,6 +177,7 @@ def _limits(job: Job) -> dict[str, Any]:
         "gain_scale": 1.0,
         "most_rows_by_row": job.most_rows_by_row,
         "most_rows_turned": job.most_rows_turned,
+        "most_rows_rated": job.most_rows_rated,
         "least_rows_tallied": job.least_rows_tallied,
     }
 
