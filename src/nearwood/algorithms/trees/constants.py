@@ -11,6 +11,7 @@ Word = Any
 LANES = 16
 TINY = 16  # Up to this many rows, sixteen nodes are searched at once.
 SMALL = 96  # Up to this many rows, every cut is tested against every row.
+FEW_CUTS = 3 * LANES  # So many cuts of classes are tested that way in a node of any size.
 SLOTS = 32  # Candidates of a small node that are scored together.
 SLOT_KEYS = 1 << 16  # The keys of a large node's candidates that wait together.
 MAX_BINS = 4096

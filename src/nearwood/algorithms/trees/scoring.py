@@ -20,7 +20,16 @@ from nearwood.algorithms.trees.candidates import (
     slot_keys,
     winner,
 )
-from nearwood.algorithms.trees.constants import FAR, LANES, MAX_BINS, NO_SPLIT, SMALL, Word, Work
+from nearwood.algorithms.trees.constants import (
+    FAR,
+    FEW_CUTS,
+    LANES,
+    MAX_BINS,
+    NO_SPLIT,
+    SMALL,
+    Word,
+    Work,
+)
 from nearwood.algorithms.trees.criteria import (
     add_group,
     floats,
@@ -55,7 +64,7 @@ def score_cuts(work: Work) -> None:
     """Try all cuts: against every row if the rows or the cuts are few, else slot by slot."""
     score_unsplit(work)
     rows, batches = node_rows(work), ZERO
-    few_cuts = FAR if rows.size <= SMALL else LANES if work.regression else 3 * LANES
+    few_cuts = FAR if rows.size <= SMALL else LANES if work.regression else FEW_CUTS
     for slot in range(work.n_slots):
         low, high = np.int64(work.slot_low[slot]), np.int64(work.slot_high[slot])
         if high - low <= few_cuts:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearwood.algorithms.trees.candidates import Rows, ints, node_rows
 from nearwood.algorithms.trees.columns import first_cell, load_ranks
-from nearwood.algorithms.trees.constants import FAR, LANES, Word, Work
+from nearwood.algorithms.trees.constants import FAR, FEW_CUTS, LANES, Word, Work
 from nearwood.algorithms.trees.histograms import count_bins, take
 from nearwood.runtime.jit import ZERO, inlined, kernel, subroutine
 from nearwood.runtime.simd import (
@@ -38,10 +38,13 @@ CELLS = 2 * _COPY
 
 @inlined
 def is_worth_tallying(work: Work, feature: int) -> bool:
-    """Whether the rows outnumber the cells, which have to cover the whole column's range."""
+    """Whether the rows pay for the cells, which have to cover the whole column's range."""
     if not work.column_bins[feature]:
         _measure_column(work, feature)
-    return work.column_bins[feature] * (work.groups + 2) <= min(work.size, _MOST_CELLS)
+    bins = work.column_bins[feature]
+    # A row saves less where its column has so few cuts that `small_nodes.py` would try them all.
+    saved = work.size * min(bins, FEW_CUTS) // (FEW_CUTS // 2)
+    return bins * (work.groups + 2) <= min(saved, _MOST_CELLS)
 
 
 @subroutine
