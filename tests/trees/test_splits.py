@@ -108,6 +108,30 @@ def test_limits_on_leaves(criterion):
     check(criterion, *make(criterion, 900), min_weight_fraction_leaf=0.3)
 
 
+def test_a_limit_on_leaves_never_makes_a_missing_value_the_threshold():
+    for seed in range(40, 110):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(300, 1))
+        X[rng.random(300) < 0.3] = np.nan
+        how = trees.Settings("squared_error", min_samples_leaf=5)
+        nodes = trees.fit(X, rng.normal(size=300), how).nodes()
+        leaves = nodes.left == trees.LEAF
+        assert not np.isnan(nodes.threshold[~leaves]).any()
+        reached = np.bincount(oracle.leaves_of(nodes, X), minlength=len(nodes))
+        assert_array_equal(reached[leaves], nodes.n_rows[leaves])
+
+
+def test_a_constraint_holds_under_weights_that_drown_each_other():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X, w = rng.normal(size=(200, 3)), rng.choice([1, 1e15], 200) * rng.uniform(0.1, 10, 200)
+        y = (X[:, 0] + X[:, 1] + rng.normal(size=200) > 0) * 1
+        tree = trees.fit(X, y, trees.Settings(monotonic=(1, 0, 0)), weights=w)
+        tree.check()
+        rise = tree.predict_proba(X + np.array([0.5, 0, 0])) - tree.predict_proba(X)
+        assert rise[:, 1].min() > -1e-9
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_missing_values_are_tried_on_each_side_and_alone(criterion):
     for n, depth, least in [(40, None, 1), (60, None, 3), (700, 2, 1)]:

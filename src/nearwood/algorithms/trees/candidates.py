@@ -115,7 +115,7 @@ def _narrow_to_large_leaves(work: Work, keys: Memory, low: int, high: int) -> tu
         enough, too_many = taken_first >= least, taken_last > n - least
         first, first_end = (first, first_middle) if enough else (first_middle + 1, first_end)
         last, last_end = (last, last_middle) if too_many else (last_middle + 1, last_end)
-    return first, last
+    return first, min(last, high)  # With missing values as high + 1, `high` itself may pass.
 
 
 @inlined

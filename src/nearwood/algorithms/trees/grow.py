@@ -20,6 +20,7 @@ from nearwood.algorithms.trees.constants import (
 )
 from nearwood.algorithms.trees.draws import begin_draws, path_of
 from nearwood.algorithms.trees.flocks import put_in_pen
+from nearwood.algorithms.trees.leaves import strays
 from nearwood.algorithms.trees.partition import other_half, partition
 from nearwood.algorithms.trees.rows import enter_rows, is_pure, summarise, turn_to
 from nearwood.algorithms.trees.splits import accept, add_split, depth_of
@@ -78,6 +79,7 @@ def _open(work: Work, node: int) -> bool:
     if work.note_median:
         run(work.note_median, work)
     if is_pure(work, work.start, size):
+        work.n_mixed += strays(work, node)  # It needs values, to be clipped.
         return False
     if LEAST_BRANCH <= size <= work.most_branch:
         work.branches[work.n_branches] = node

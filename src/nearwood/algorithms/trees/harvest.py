@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.trees.constants import EFFORT, MIXED, PURE, ROOT, Work
 from nearwood.algorithms.trees.grow import NEW_TREE
-from nearwood.algorithms.trees.leaves import describe, within_bounds
+from nearwood.algorithms.trees.leaves import describe, strays, within_bounds
 from nearwood.algorithms.trees.rows import block_length, is_pure, sum_weights
 from nearwood.algorithms.trees.sampling import draw_sample
 from nearwood.algorithms.trees.thresholds import place_thresholds
@@ -84,7 +84,7 @@ def _harvest_tree(work: Work, crop: _Crop) -> _Crop:
             impurities[i], weights[i] = work.node_impurity[node], work.node_weights[node]
         else:
             weights[i] = sum_weights(work, start, start + length)
-            if not is_pure(work, start, size):
+            if not is_pure(work, start, size) or strays(work, node):
                 impurity = describe(work, node, value)
                 if work.regression:
                     impurities[n_impurities] = impurity

@@ -94,6 +94,15 @@ def pass_bounds(work: Work) -> None:
 
 
 @inlined
+def strays(work: Work, node: int) -> bool:
+    """Whether a node of one class is out of bounds, as rounding can leave it under huge weights."""
+    if not work.pass_bounds or work.regression:
+        return False
+    share = 1.0 if work.label[work.node_start[node]] == work.value_width - 1 else 0.0
+    return within_bounds(work, node, share) != share
+
+
+@inlined
 def within_bounds(work: Work, node: int, value: float) -> float:
     """The search kept the value within the node's bounds; this keeps rounding from leaving them."""
     return min(max(value, work.node_floor[node]), work.node_ceiling[node])

@@ -34,7 +34,8 @@ def add_split(work: Work, to: Word, n_left: Word, feature: Word, missing_side: W
 def accept(work: Work, node: Word, split: Word) -> None:
     """Make a split part of the tree, and list those of its children that have to be opened."""
     work.node_split[node], n = split, work.n_open
+    opens_all = (work.note_median | work.pass_bounds) != 0
     for child in (2 * split + 1, 2 * split):
         pure = is_pure(work, np.int64(work.node_start[child]), np.int64(work.node_size[child]))
-        work.open_nodes[n], n = child, n + ((work.note_median != 0) | (not pure))
+        work.open_nodes[n], n = child, n + (opens_all | (not pure))
     work.n_open, work.n_leaves, work.n_mixed = n, work.n_leaves + 1, work.n_mixed - 1
