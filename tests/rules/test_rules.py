@@ -221,3 +221,17 @@ def test_the_limit_on_a_file_counts_characters_and_never_cuts_it(tmp_path, monke
     path.write_text(text + "!", "utf-8")
     with pytest.raises(InputError, match=f"over {len(text)} characters"):
         read_rules(path)
+
+
+@pytest.mark.parametrize(
+    ("weights", "answer"), [("12 kg", "ostrich"), ("2.5KG", "chicken"), ("12 lb\n3", "chicken")]
+)
+def test_a_reply_may_carry_the_unit_of_its_question(weights, answer, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"yes\n{weights}\n"))
+    assert run(["ask", str(ANIMALS)]) == 0
+    assert capsys.readouterr().out == f"{answer}\n"
+
+
+def test_rules_tell_of_values_that_they_do_not_name(capsys):
+    assert run(["predict", str(ANIMALS), str(ANIMALS.with_suffix(".csv"))]) == 0
+    assert "Values that no rule names: habitat (2 rows)" in capsys.readouterr().err

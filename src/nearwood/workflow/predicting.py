@@ -17,6 +17,7 @@ from nearwood.workflow.dataset import NEW_CLASS, Dataset
 from nearwood.workflow.guesses import Guess, counted, listed
 from nearwood.workflow.metrics import METRICS, Metric, Sums, Truth
 from nearwood.workflow.reading import ReadOptions, Table, read_batches
+from nearwood.workflow.rules import Rules
 from nearwood.workflow.sheet import write_sheet
 
 _BATCH_CELLS = 2_000_000  # Of features, or of probabilities.
@@ -121,7 +122,8 @@ class Predictor:
             yield Guess("column", text, is_warning=True)
         if self.unseen:
             counts = [f"{name} ({counted(n, 'row')})" for name, n in self.unseen.most_common()]
-            yield Guess("cells", f"Values unseen in training: {listed(counts)}", is_warning=True)
+            how = "that no rule names" if isinstance(self.model, Rules) else "unseen in training"
+            yield Guess("cells", f"Values {how}: {listed(counts)}", is_warning=True)
         if n_new := self.scorecard.n_new_labels:
             text = f"Labels unseen in training: {counted(n_new, 'row')}, scored as wrong"
             yield Guess("cells", text, is_warning=True)

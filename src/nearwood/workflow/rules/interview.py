@@ -1,6 +1,7 @@
 """Following rules with a person's replies instead of a row of data."""
 
 import math
+import re
 
 import polars as pl
 
@@ -42,7 +43,7 @@ class Interview:
         if question.test != "yes/no" and word in ("yes", "y", "no", "n") and not is_level:
             self._follow(bool(TRUTH[word]))
         else:
-            value = self._read(question, text.strip())
+            value = self._read(question, self._without_unit(question, text.strip()))
             if self._judge(question, value) is None:
                 raise InputError("The rules need a reply here. Say yes or no.")
             self._known[question.column] = value
@@ -55,6 +56,13 @@ class Interview:
 
     def _follow(self, is_yes: bool) -> None:
         self._step = self._rules.script.steps[self._step.branches[is_yes]]
+
+    def _without_unit(self, question: Question, reply: str) -> str:
+        """A number may be given with the question's own unit, as in 12 kg."""
+        unit = fold(re.split(r"\d", self._step.text)[-1].strip(" ?"))
+        given = re.split(r"\d", reply)[-1]
+        has_unit = question.test not in _HINTS and given != reply and fold(given) == unit
+        return reply.removesuffix(given) if has_unit else reply
 
     def _read(self, question: Question, text: str) -> float:
         """A reply as it would be read from a file's cell."""
