@@ -3,7 +3,8 @@
 Fitting, in the order of reading: `targets` and `table` sort the rows and rank the columns once;
 `grow` opens nodes; `search` draws features and turns them into `candidates`; `scoring` finds the
 best cut by the `criteria`; `partition` moves the rows; `harvest` writes the `forest`.
-Threads share a forest by trees, and a single tree by `branches`.
+Tiny nodes take those steps together, in `flocks`.
+Threads share a forest by runs of trees (`crops`), and a single tree by `branches`.
 Predicting: `layout` packs the nodes, and `walk` takes rows through the `caps` and the `descent`.
 """
 

@@ -15,7 +15,7 @@ from nearwood.runtime.jit import inlined, kernel
 from nearwood.runtime.simd import Memory, at, pointers, prefetch
 from nearwood.runtime.structs import run
 
-_AHEAD = 4096  # Nodes are met nearly in the order of their numbers, so those so far on are fetched.
+_AHEAD = 4096  # Preorder stays about this near the order of numbers, so nodes can be prefetched.
 
 
 class _Crop(NamedTuple):
@@ -43,8 +43,10 @@ def harvest(
     row_counts: NDArray[np.int32],
     weights: NDArray,
 ) -> tuple[int, int, int]:
-    """Harvest the first seed's tree, then grow and harvest the others. Count the trees, their
-    leaves and the mixed ones. If it stops early, for room or for Ctrl-C, the next tree is begun.
+    """Harvest the first seed's tree, which is grown, then grow and harvest the others.
+
+    Return how many trees, leaves and mixed leaves that makes. If it stops early, for lack of room
+    or to listen for Ctrl-C, the next tree has been begun.
     """
     crop = pointers(_Crop(codes, thresholds, values, impurities, row_counts, weights))
     trees = leaves = mixed = effort = 0
@@ -127,6 +129,7 @@ def _traverse(work: Work, codes: Memory, n_nodes: int, listed: Memory, places: M
         codes[i], work.preorder[n_splits] = work.split_code[split], split
         listed[n_listed], places[n_listed] = node, i
         n_splits, n_listed = n_splits + is_split, n_listed + (1 if work.absolute else 1 - is_split)
+        # A split goes on to its left child and stacks the right; a leaf takes the last one stacked.
         waiting, stack[top + 1] = stack[top], 2 * split + 1
         node, top = 2 * split + (waiting & is_split - 1), top + 2 * is_split - 1
     return n_listed

@@ -50,7 +50,7 @@ def search_flock(work: Work, n: int, sizes: Lanes, states: Lanes) -> tuple[Lanes
         better, varied = tried & (gain > best_gain), varied | tried
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
         best_feature = where(better, feature, best_feature)
-        better = better | (ints(draw) == 0)  # `flocks.py` needs some keys for every node.
+        better = better | (ints(draw) == 0)  # `partition_flock` needs keys for every node.
         for j in range(n):
             keys = where(better, vector(work.lane_keys, j), vector(work.lane_best_keys, j))
             store(work.lane_best_keys, j * LANES, keys)
@@ -61,7 +61,7 @@ def search_flock(work: Work, n: int, sizes: Lanes, states: Lanes) -> tuple[Lanes
 
 @inlined
 def _list_terms(work: Work, n: int, sizes: Lanes) -> Whole:
-    """List the terms, and where each group's end; sum each group's `lane_totals`."""
+    """List the terms, and note each group's `ends` among them and its `lane_totals`."""
     groups, weights = ints(0), splat_as(work.lane_weight, 0, LANES)
     for j in range(n):
         weight = where(sizes > j, vector(work.lane_weight, j), 0)
