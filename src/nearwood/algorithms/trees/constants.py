@@ -18,6 +18,7 @@ MAX_BINS = 4096
 CHUNK = 2048  # Rows that pass through the first-level cache at a time.
 LEAST_BRANCH = 512  # Rows; a smaller node is not worth handing to another thread.
 BLOCK_CELLS = 1 << 18  # Of a table, that a thread prepares at a time.
+CACHED_BYTES = 1 << 20  # A table up to this size stays in a core's own cache.
 EFFORT = 1 << 22  # Rows times features, after which a kernel returns so that Ctrl-C is heard.
 FAR = 2**31 - 1  # Above every key.
 NO_SPLIT = -math.inf

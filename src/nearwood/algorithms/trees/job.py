@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import SparseRows
 from nearwood.algorithms.trees import scoring
-from nearwood.algorithms.trees.constants import LANES, SMALL, TINY
+from nearwood.algorithms.trees.constants import CACHED_BYTES, LANES, SMALL, TINY
 from nearwood.algorithms.trees.sampling import Sampler
 from nearwood.algorithms.trees.settings import Settings
 from nearwood.algorithms.trees.table import Table
@@ -18,7 +18,6 @@ from nearwood.runtime.buffers import CACHE_LINE, round_up
 _MANY_GROUPS = 32  # From here on, a histogram of all groups may cost more than a sort.
 _TURNED_PER_DRAWN = 3  # Whole rows are read if at least one feature in so many is drawn,
 _TURNED_BYTES = 1 << 19  # and they fit the cache.
-_CACHED_BYTES = 1 << 20
 _SMALL_TABLE = 512  # Rows; with fewer, neither flocks nor tallies are worth compiling.
 _FLOCK_DRAWS = 128  # A flock's draws cost the square of their number.
 _SHARED_CELLS = 1 << 18  # Rows times features drawn, from which threads share a tree.
@@ -121,7 +120,7 @@ class Job:
             return 0
         if settings.count_least_rows(n_rows)[0] > 1 or n_rows < _SMALL_TABLE:
             return 0
-        by_row = self.most_rows_by_row if table.by_row.size > _CACHED_BYTES else 0
+        by_row = self.most_rows_by_row if table.by_row.size > CACHED_BYTES else 0
         least = max(SMALL, by_row, self.most_rows_turned) + 1
         return least if least <= self.n_entries else 0
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, require_finite
-from nearwood.algorithms.trees.constants import BLOCK_CELLS, LANES
+from nearwood.algorithms.trees.constants import BLOCK_CELLS, CACHED_BYTES, LANES
 from nearwood.algorithms.trees.padded import Padded, padded
 from nearwood.runtime.buffers import round_up
 from nearwood.runtime.jit import inlined, kernel
@@ -116,11 +116,13 @@ def rank_columns(
     values of each column's first ranks.
     """
     n_rows, n_columns = X.shape
-    ranks, words = padded((n_columns, n_rows), np.int32), X.view(f"i{X.itemsize}")
+    wide = np.int32 if max(n_rows, n_levels.max() + 1) >= 1 << 16 else np.uint16
+    ranks, words = padded((n_columns, n_rows), wide), X.view(f"i{X.itemsize}")
     levels = np.empty((n_columns, min(_KEPT_LEVELS, n_rows // 4)))
     infinity = np.array(np.inf, X.dtype).view(words.dtype).item()
     # Columns that share cache lines go together, as far as memory and the threads allow.
     together = min(LANES, (1 << 21) // n_rows, -(-n_columns // (2 * threads)))
+    together = 1 if X.nbytes <= CACHED_BYTES else together  # Only the lists could push it out.
     together = min(max(together, BLOCK_CELLS // 8 // n_rows, 1), n_columns)
     list_bytes = together * n_rows * (8 + 2 * X.itemsize)  # A float64 needs a sorting beside it.
     threads = min(threads, max(max(_LIST_BYTES, X.nbytes // 2) // list_bytes, 2))
@@ -146,7 +148,7 @@ def rank_columns(
     for j in n_levels.nonzero()[0]:
         ranks.cells[j] = np.fmax(X[:, j] + 1, 0).take(order)
         top_key = max(top_key, int(n_levels[j]) + 1)
-    if top_key >= 1 << 16:
+    if top_key >= 1 << 4 * ranks.cells.itemsize:  # Half the width would not hold it.
         return ranks, missing > 0, top_key, levels
     narrow = padded(ranks.cells.shape, np.min_scalar_type(top_key))
     np.copyto(narrow.cells, ranks.cells, casting="unsafe")
