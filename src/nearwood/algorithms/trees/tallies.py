@@ -15,6 +15,7 @@ from nearwood.runtime.jit import ZERO, inlined, kernel, subroutine
 from nearwood.runtime.simd import (
     Memory,
     at,
+    count,
     first_lanes,
     lane_max,
     lane_min,
@@ -49,7 +50,11 @@ def is_worth_tallying(work: Work, feature: int) -> bool:
 
 @subroutine
 def _measure_column(work: Work, feature: int) -> None:
-    """Categories and missing values need their keys rewritten, so they get too many bins."""
+    """A column that needs its keys gets too many bins.
+
+    Those of categories and missing values are rewritten. And where nearly all rows have the
+    smallest value, such as zero, the other scorers gain more by dropping them.
+    """
     cells = at(work.by_column, feature * work.n_rows * work.cell_bytes)
     lowest, highest = ints(FAR), ints(0)
     for row in range(0, work.n_rows, LANES):
@@ -57,9 +62,13 @@ def _measure_column(work: Work, feature: int) -> None:
         lowest = minimum(where(real, keys, FAR), lowest)
         highest = maximum(where(real, keys, 0), highest)
     low, high = np.int64(lane_min(lowest)), np.int64(lane_max(highest))
-    is_special = work.irregular and (low == 0 or work.n_levels[feature] > 0)
+    untaken = 0
+    for row in range(0, work.n_rows - LANES, LANES):
+        untaken += count(load_ranks(work, cells, row) == high)
+    needs_keys = 5 * untaken > 4 * work.n_rows
+    needs_keys |= work.irregular and (low == 0 or work.n_levels[feature] > 0)
     work.column_low[feature] = low
-    work.column_bins[feature] = FAR if is_special else count_bins(low, high, ZERO)
+    work.column_bins[feature] = FAR if needs_keys else count_bins(low, high, ZERO)
 
 
 @kernel
