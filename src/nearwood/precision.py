@@ -1,24 +1,19 @@
-"""Where rounding would take splits from a tree.
+"""Whether trees can be handed to a library that rounds its input to float32.
 
-Other libraries round their input to float32, which keeps about seven digits: too few for timestamps
-or serial numbers, between which nearwood's trees can split. Its own limit is float64's sixteen.
+That precision keeps about seven digits: too few for timestamps or serial numbers, between which
+nearwood's trees can split.
 """
 
 from collections.abc import Collection, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwood.errors import InputError
-from nearwood.frames import columns_of, is_frame
-
 if TYPE_CHECKING:
     from nearwood.algorithms.trees import Nodes
 
 _SAMPLE = 32
-_WHOLE = 2.0**53  # Up to here, float64 has every whole number.
 _LARGEST = float(np.finfo(np.float32).max)
 _NARROW = 2.0**-13  # Of a value: one or two thousand steps of float32.
 
@@ -37,33 +32,6 @@ def _is_blurred(sample: list[float]) -> bool:
     if not (values and 0 < max(values) - min(values) < abs(values[0]) * _NARROW):
         return False
     return np.array(values, np.float32).tolist() != values
-
-
-def require_distinct_integers(given: Any, X: Any) -> None:
-    """Refuse a column of which X, the float64 copy of a `given` table, has lost half the values."""
-    if X is given or not isinstance(X, np.ndarray) or X.dtype == np.float32:
-        return
-    if X.min() > -_WHOLE and X.max() < _WHOLE:
-        return
-    for j in np.flatnonzero(np.fmax(np.fmax.reduce(X), -np.fmin.reduce(X)) >= _WHOLE).tolist():
-        n_left = len(np.unique(X[:, j]))
-        integers = _distinct_integers(given, j) if 2 * n_left <= len(X) else ()
-        if len(integers) >= 2 * n_left:
-            middle = sorted(integers)[len(integers) // 2]
-            raise InputError(
-                f"Column {j} holds whole numbers above 2^53 that lie too close together for "
-                f"float64 to tell apart. Subtract a base such as {middle} from it, or drop it."
-            )
-
-
-def _distinct_integers(table: Any, column: int) -> set[int]:
-    if is_frame(table):
-        cells = columns_of(table)[column].unique()
-    elif isinstance(table, np.ndarray) and table.dtype != object:
-        cells = np.unique(np.asarray(table)[:, column])
-    else:
-        cells = np.asarray(table, object)[:, column]
-    return {int(cell) for cell in cells if isinstance(cell, Integral)}
 
 
 def find_fine_split(trees: Sequence["Nodes"], blurred: Collection[int] = ()) -> int | None:

@@ -27,13 +27,14 @@ from nearwood.estimators.parameters import (
     whole,
 )
 from nearwood.estimators.scoring import Classifier, Regressor
+from nearwood.estimators.trees.integers import require_distinct_integers
 from nearwood.estimators.validation import (
     check_features,
     check_label_columns,
     check_targets,
     check_weights,
 )
-from nearwood.precision import blurred_columns, require_distinct_integers
+from nearwood.precision import blurred_columns
 from nearwood.runtime.threads import thread_count
 
 GROWTH_RULES: dict[str, Rule] = {
