@@ -83,6 +83,18 @@ def columns_of(frame: Any) -> list[Any]:
     return [column for _, column in frame.items()]
 
 
+def cells_at(native: Any, rows: NDArray[np.bool_]) -> tuple[NDArray[Any], int]:
+    """Some cells that are not missing, unrounded; and how many of their units make one of X's."""
+    import narwhals
+
+    column = _wrapped(native)[np.flatnonzero(rows)]
+    if column.dtype == narwhals.Datetime("ns", getattr(column.dtype, "time_zone", None)):
+        return column.dt.timestamp("ns").to_numpy(), 1000
+    if column.dtype == narwhals.Duration("ns"):
+        return column.to_numpy().astype(np.int64), 1000
+    return column.to_numpy(), 1
+
+
 def _wrapped(column: Any) -> Any:
     """The column behind one interface for both libraries. Each call of that takes tens of µs."""
     import narwhals

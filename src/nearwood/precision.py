@@ -1,21 +1,34 @@
-"""Whether trees can be handed to a library that rounds its input to float32.
+"""Whether trees can be handed to something that rounds its input.
 
-That precision keeps about seven digits: too few for timestamps or serial numbers, between which
-nearwood's trees can split.
+float32 keeps about seven digits: too few for timestamps or serial numbers, between which nearwood's
+trees can split. The longest of those are too much even for float64.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwood.errors import InputError
+
 if TYPE_CHECKING:
-    from nearwood.algorithms.trees import Nodes
+    from nearwood.algorithms.trees import Forest, Nodes
 
 _SAMPLE = 32
 _LARGEST = float(np.finfo(np.float32).max)
 _NARROW = 2.0**-13  # Of a value: one or two thousand steps of float32.
+
+
+def require_float64_suffices(forest: "Forest", attributes: Mapping[str, Any], form: str) -> None:
+    """Refuse to put in another `form` an estimator that splits between neighbouring float64s."""
+    if (remainders := attributes.get("_remainders")) is not None:
+        column = forest.split_features[np.isfinite(remainders)][0]
+        raise InputError(
+            f"This model splits column {column} (counting from 0) more finely than float64, which "
+            f"{form} cannot do. Round the column (to float, or to microseconds), or count it in "
+            "whole steps from its least value, and fit again."
+        )
 
 
 def blurred_columns(X: Any) -> list[int]:

@@ -34,12 +34,14 @@ FILE = FRAME.assign(
     note=[f"a {label} parcel of {i % 7} boxes for room {i}" for i, label in enumerate(LABELS)],
 )
 INPUTS = {"array": X, "sparse": scipy.sparse.csr_array(X), "frame": FRAME, "file": FILE}
+INPUTS["serials"] = X.astype(np.int64) + 2**60
 VARIANTS = {
     "gower": ("KNeighborsClassifier", "frame", {"metric": "gower"}),
     "sparse-neighbors": ("KNeighborsRegressor", "sparse", {"metric": "cosine"}),
     "sparse-svm": ("SVC", "sparse", {"kernel": "poly", "probability": True, "random_state": 0}),
     "categories": ("RandomForestClassifier", "frame", {"random_state": np.random.RandomState(0)}),
     "quantiles": ("RandomForestRegressor", "array", {"quantiles": True, "oob_score": True}),
+    "fine-splits": ("RandomForestRegressor", "serials", {"random_state": 0}),
 }
 
 

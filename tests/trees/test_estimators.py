@@ -145,24 +145,3 @@ def test_a_refused_fit_leaves_the_tree_as_it_was():
     with pytest.raises(InputError, match="infinity"):
         tree.fit([[0, 0], [1, np.inf]], ["x", "y"])
     assert tree.predict([[1]]) == ["b"]
-
-
-@pytest.mark.parametrize("kind", ["array", "lists", "pandas", "polars"])
-def test_integers_that_float64_would_merge_are_refused_with_the_cure(kind):
-    import polars as pl
-
-    def table(serials):
-        columns = {"share": np.linspace(0, 1, 200) % 0.1, "serial": serials}
-        if kind in ("pandas", "polars"):
-            return (pd if kind == "pandas" else pl).DataFrame(columns)
-        rows = [[0 if kind == "array" else 0.5, serial] for serial in serials.tolist()]
-        return np.array(rows) if kind == "array" else rows
-
-    base, steps = 1_800_000_000_000_000_000, np.arange(200)
-    y, tree = steps > 120, nearwood.DecisionTreeClassifier(max_depth=1)
-    for serials in (base + steps, (base + steps) * (steps % 199 > 0)):  # Or 0 at both ends.
-        with pytest.raises(ValueError, match=f"Column 1 .* such as {base // 1000}[0-9]{{3}} from"):
-            tree.fit(table(serials), y)
-    for serials in (steps, 2**53 - 200 + steps, base + 1000 * steps):
-        assert tree.fit(table(serials), y).score(table(serials), y) == 1
-    assert tree.fit(table(np.full(200, base)), y).feature_importances_[1] == 0

@@ -14,6 +14,7 @@ from nearwood.algorithms.trees import Forest
 from nearwood.export import bayes, neighbors, svm, trees
 from nearwood.export.ends import finish_classifier, finish_regressor, look_up
 from nearwood.export.graph import Graph, Output, Value, refusal
+from nearwood.precision import require_float64_suffices
 
 if TYPE_CHECKING:
     from nearwood.estimators.saved import SavedEstimator
@@ -35,6 +36,7 @@ def export_estimator(saved: "SavedEstimator", dtype: Any) -> ModelProto:
         scores = _bayes_scores(X, model, saved.attributes.get("kinds_"))
         return finish_classifier(scores.argmax(), scores.apply("Softmax"), np.asarray(classes))
     if isinstance(model, Forest):
+        require_float64_suffices(model, saved.attributes, "ONNX")
         if np.dtype(dtype) == np.float32:
             trees.require_float32_suffices(model, saved.attributes.get("_blurred", ()))
         means, n_outputs = trees.average(X, model), model.n_outputs

@@ -79,6 +79,11 @@ class Forest(Record):
     def n_outputs(self) -> int:
         return len(self.n_classes) or self.values.shape[1]
 
+    @property
+    def split_features(self) -> NDArray[np.signedinteger]:
+        """The column of each split, in the order of `thresholds`."""
+        return self.codes[self.codes >= 0] >> 1
+
     def predict(self, X: Matrix, threads: int = 1) -> NDArray[Any]:
         """Each row's class code or value; with several outputs, rows by outputs."""
         if len(self.n_classes) == 1:
@@ -201,7 +206,7 @@ class Forest(Record):
             require(whole, "a tree is malformed")
 
     def _check_subsets(self) -> None:
-        levels = self.n_levels.take(self.codes[self.codes >= 0] >> 1)
+        levels = self.n_levels.take(self.split_features)
         limits = np.repeat(levels[levels > 0], self.subset_sizes)
         listed = self.subset_levels.astype(np.int64)
         require(np.all((listed >= 0) & (listed <= limits)), "a subset has an unknown level")

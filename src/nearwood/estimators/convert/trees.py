@@ -9,7 +9,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 from nearwood.algorithms import trees
 from nearwood.errors import InputError
 from nearwood.estimators.convert.counterparts import OURS, THEIRS, counterpart, refusal
-from nearwood.precision import as_if_rounded, find_fine_split
+from nearwood.precision import as_if_rounded, find_fine_split, require_float64_suffices
 
 _OF_BOTH = ("n_outputs_", "n_classes_", "max_features_")
 _OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
@@ -27,6 +27,7 @@ _FIELDS = {
 def to_sklearn(model: Any, kind: type) -> Any:
     """scikit-learn's tree or forest with the same nodes."""
     forest = model._fitted
+    require_float64_suffices(forest, vars(model), "scikit-learn")
     nodes = [forest.nodes(tree) for tree in range(forest.n_trees)]
     column = find_fine_split(nodes, vars(model).get("_blurred", ()))
     if column is not None:

@@ -1,5 +1,6 @@
 """What trees and forests share: parameters to settings, targets to codes, and predictions back."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,12 +28,14 @@ from nearwood.estimators.parameters import (
     whole,
 )
 from nearwood.estimators.scoring import Classifier, Regressor
-from nearwood.estimators.trees.integers import require_distinct_integers
+from nearwood.estimators.trees.exact_cells import merged_columns
+from nearwood.estimators.trees.fine_splits import Cuts, Exact, cuts_between, rank
 from nearwood.estimators.validation import (
     check_features,
     check_label_columns,
     check_targets,
     check_weights,
+    fitted_levels,
 )
 from nearwood.precision import blurred_columns
 from nearwood.runtime.threads import thread_count
@@ -63,7 +66,10 @@ _SAME_IN_SETTINGS = [
 
 
 class TreeModel(MultiOutputMixin, Estimator):
-    """Base of every tree and forest. The fitted record is a `trees.Forest`."""
+    """Base of every tree and forest. The fitted record is a `trees.Forest`.
+
+    Rows reach it through `_route`, which knows of any splits finer than float64.
+    """
 
     def _settings(self, **others: Any) -> trees.Settings:
         directions = self.monotonic_cst
@@ -82,15 +88,44 @@ class TreeModel(MultiOutputMixin, Estimator):
             raise ParameterError(
                 "A sparse multilabel-indicator for y is not supported. Pass y.toarray()."
             )
-        given, X = X, check_features(self, X, fitting=True, sparse=True, categories=True)
-        require_distinct_integers(given, X)
+        X = check_features(self, X, fitting=True, sparse=True, categories=True)
         y, weights = self._check_targets(y, len(X), check_weights(weights, len(X)))
         self.n_outputs_ = y.size // len(y)
         self._blurred = blurred_columns(X)  # Only the data shows what an export to float32 loses.
         return X, y, weights
 
-    def _check_query(self, X: Any) -> Matrix:
-        return check_features(self, X, sparse=True)
+    def _grow(
+        self, given: Any, X: Matrix, y: NDArray, settings: trees.Settings, **options: Any
+    ) -> Exact:
+        """Trees for the checked table X, at the precision of the one that was `given`."""
+        merged = merged_columns(given, X, has_layout="_layout" in vars(self))
+        cuts = {column: cuts_between(values) for column, values in merged.items()}
+        options |= {"n_levels": fitted_levels(self), "threads": self._threads}
+        return Exact.from_ranks(trees.fit(rank(given, X, cuts), y, settings, **options), cuts)
+
+    def _keep_exact(self, grown: Exact) -> None:
+        self._keep(grown.forest)
+        self._remainders = grown.remainders
+
+    @property
+    def _exact(self) -> Exact:
+        return Exact(self._fitted, vars(self).get("_remainders"))
+
+    @cached_property
+    def _for_ranks(self) -> tuple[trees.Forest, Cuts]:
+        return self._exact.to_ranks()
+
+    def _route(self, given: Any, X: Matrix | None = None) -> tuple[trees.Forest, Matrix]:
+        """The forest, and some rows as it takes them. X is those rows, if checked already."""
+        X = check_features(self, given, sparse=True) if X is None else X
+        if self.__dict__.get("_remainders") is None:
+            return self._model, X
+        forest, cuts = self._for_ranks
+        return forest, rank(given, X, cuts)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        self._exact.check()
 
     @property
     def _threads(self) -> int:
@@ -142,8 +177,8 @@ class Classifying(Classifier):
         return rule
 
     def _predict(self, X: ArrayLike) -> NDArray[Any]:
-        X = self._check_query(X)
-        codes = self._model.predict(X, self._threads)
+        forest, X = self._route(X)
+        codes = forest.predict(X, self._threads)
         if codes.ndim == 1:
             return self.classes_.take(codes)
         return np.column_stack(
@@ -151,9 +186,9 @@ class Classifying(Classifier):
         )
 
     def _predict_proba(self, X: ArrayLike) -> Any:
-        X = self._check_query(X)
-        shares = self._model.predict_proba(X, self._threads)
-        return shares if self.n_outputs_ == 1 else self._model.by_output(shares)
+        forest, X = self._route(X)
+        shares = forest.predict_proba(X, self._threads)
+        return shares if self.n_outputs_ == 1 else forest.by_output(shares)
 
     def predict_log_proba(self, X: ArrayLike) -> Any:
         """The logarithms of `predict_proba`."""
@@ -176,5 +211,5 @@ class Regressing(Regressor):
         return check_targets(self, y, n_rows, several=True), weights
 
     def _predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        X = self._check_query(X)
-        return self._model.predict(X, self._threads)
+        forest, X = self._route(X)
+        return forest.predict(X, self._threads)

@@ -11,16 +11,15 @@ from scipy.sparse import hstack
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.scores import accuracy, r2
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, share, whole
 from nearwood.estimators.trees.base import GROWTH_RULES
+from nearwood.estimators.trees.fine_splits import Exact
 from nearwood.estimators.trees.structure import paths_to
 from nearwood.estimators.trees.tools import Explaining, Permuting
 from nearwood.estimators.undo import undone_on_failure
-from nearwood.estimators.validation import fitted_levels
 from nearwood.runtime.progress import ProgressBar
 
 FOREST_RULES = GROWTH_RULES | {
@@ -50,9 +49,9 @@ class Ensemble(Explaining, Permuting):
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         kept = self._trees_to_keep(before)
-        self._keep(self._grow(table, targets, weights, kept))
+        self._keep_exact(self._extend(kept, X, table, targets, weights))
         self._n_rows = len(table)
-        self._score_out_of_bag(table, targets)
+        self._use_out_of_bag(X, table, targets, weights)
         return self
 
     def _check_parameters(self) -> None:
@@ -65,13 +64,12 @@ class Ensemble(Explaining, Permuting):
         if not self.bootstrap and self.oob_score:
             raise ParameterError("Out of bag estimation only available if bootstrap=True. Set it.")
 
-    def _trees_to_keep(self, before: dict[str, Any]) -> trees.Forest | None:
-        kept = before.get("_model") if self.warm_start else None
-        if kept is None:
+    def _trees_to_keep(self, before: dict[str, Any]) -> Exact | None:
+        if not self.warm_start or "_model" not in before:
             return None
-        if kept.n_trees > self.n_estimators:
+        if len(self) > self.n_estimators:
             raise ParameterError(
-                f"n_estimators={self.n_estimators} is fewer than the {kept.n_trees} trees that "
+                f"n_estimators={self.n_estimators} is fewer than the {len(self)} trees that "
                 "warm_start keeps. Raise it, or turn warm_start off."
             )
         if _vocabulary(before) != _vocabulary(self.__dict__):
@@ -79,10 +77,10 @@ class Ensemble(Explaining, Permuting):
                 "warm_start needs the columns, categories and classes of the first fit, and these "
                 "differ. Pass data that has them all, or turn warm_start off."
             )
-        return kept
+        return self._exact
 
-    def _grow(self, X: Matrix, y: NDArray, weights: Any, kept: trees.Forest | None) -> trees.Forest:
-        numbers = range(kept.n_trees if kept else 0, self.n_estimators)
+    def _extend(self, kept: Exact | None, given: Any, X: Matrix, y: NDArray, weights: Any) -> Exact:
+        numbers = range(kept.forest.n_trees if kept else 0, self.n_estimators)
         if kept and not numbers:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
             warnings.warn(message, stacklevel=4)
@@ -94,24 +92,16 @@ class Ensemble(Explaining, Permuting):
             max_samples=self.max_samples,
             balance_each_sample=vars(self).get("class_weight") == "balanced_subsample",
         )
-        grown = trees.fit(
-            X,
-            y,
-            settings,
-            weights=weights,
-            n_levels=fitted_levels(self),
-            numbers=numbers,
-            threads=self._threads,
-            on_tree=ProgressBar("Growing trees", len(numbers)).advance if self.verbose else None,
-        )
-        return trees.join([kept, grown]) if kept else grown
+        on_tree = ProgressBar("Growing trees", len(numbers)).advance if self.verbose else None
+        grown = self._grow(given, X, y, settings, weights=weights, numbers=numbers, on_tree=on_tree)
+        return Exact.joined([kept, grown]) if kept else grown
 
-    def _score_out_of_bag(self, X: Matrix, y: NDArray[Any]) -> None:
+    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
         for name in ("oob_score_", self._out_of_bag_name):
             self.__dict__.pop(name, None)
         if not self.oob_score:
             return
-        forest = self._model
+        forest, X = self._route(given, X)
         if len(forest.n_classes) > 1 and set(forest.n_classes) != {2}:
             raise InputError(
                 "The type of target cannot be used to compute OOB estimates: with several "
@@ -138,7 +128,8 @@ class Ensemble(Explaining, Permuting):
 
     def apply(self, X: ArrayLike) -> NDArray[np.int64]:
         """The leaf that each row reaches in each tree: rows by trees."""
-        return self._fitted.apply(self._check_query(X), self._threads)
+        forest, table = self._route(X)
+        return forest.apply(table, self._threads)
 
     def decision_path(self, X: ArrayLike) -> tuple[Any, NDArray[np.int64]]:
         """A sparse matrix, rows by nodes, of those passed; and where each tree's nodes begin."""
@@ -165,8 +156,8 @@ class Ensemble(Explaining, Permuting):
     @estimators_.setter
     def estimators_(self, members: list[Any]) -> None:
         # Joining them to one of the present trees checks that they are of its kind.
-        joined = trees.join([self._fitted.take(range(1)), *(tree._fitted for tree in members)])
-        self._keep(joined.take(range(1, joined.n_trees)))
+        joined = Exact.joined([self._exact.take(range(1)), *(tree._exact for tree in members)])
+        self._keep_exact(joined.take(range(1, joined.forest.n_trees)))
 
     @cached_property
     def _members(self) -> list[Any]:
@@ -182,7 +173,7 @@ class Ensemble(Explaining, Permuting):
         if classes := [np.arange(float(count)) for count in forest.n_classes]:
             tree.classes_ = classes if len(classes) > 1 else classes[0]
         tree.max_features_ = tree._settings().count_features(forest.n_features)
-        tree._keep(forest.take(range(number, number + 1)))
+        tree._keep_exact(self._exact.take(range(number, number + 1)))
         return tree
 
     @property

@@ -20,7 +20,6 @@ from nearwood.estimators.trees.base import (
 from nearwood.estimators.trees.structure import TreeStructure, paths_to
 from nearwood.estimators.trees.tools import Explaining
 from nearwood.estimators.undo import undone_on_failure
-from nearwood.estimators.validation import fitted_levels
 
 
 class SingleTree(Explaining):
@@ -35,18 +34,9 @@ class SingleTree(Explaining):
     ) -> Self:
         """Grow the tree on an array, a sparse matrix or a data frame."""
         table, targets, weights = self._check_training_set(X, y, sample_weight)
-        settings, levels = self._settings(splitter=self.splitter), fitted_levels(self)
+        settings = self._settings(splitter=self.splitter)
         self.max_features_ = settings.count_features(table.shape[1])
-        self._keep(
-            trees.fit(
-                table,
-                targets,
-                settings,
-                weights=weights,
-                n_levels=levels,
-                threads=self._threads,
-            )
-        )
+        self._keep_exact(self._grow(X, table, targets, settings, weights=weights))
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> NDArray[Any]:
@@ -55,7 +45,8 @@ class SingleTree(Explaining):
 
     def apply(self, X: ArrayLike, check_input: bool = True) -> NDArray[np.int64]:
         """The number, in `tree_`, of the leaf that each row reaches."""
-        return self._fitted.apply(self._check_query(X), self._threads)[:, 0]
+        forest, table = self._route(X)
+        return forest.apply(table, self._threads)[:, 0]
 
     def decision_path(self, X: ArrayLike, check_input: bool = True) -> Any:
         """A sparse matrix, rows by nodes, of the nodes that each row passes."""

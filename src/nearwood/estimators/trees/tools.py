@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearwood.algorithms import trees
 from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.trees import shapley
 from nearwood.algorithms.trees.permutation import permutation_importances
@@ -15,7 +14,7 @@ from nearwood.algorithms.trees.quantiles import fit_errors
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import SEED, draw_seed, real, whole
 from nearwood.estimators.trees.base import TreeModel
-from nearwood.estimators.validation import check_label_columns, check_targets
+from nearwood.estimators.validation import check_features, check_label_columns, check_targets
 
 
 class Explaining(TreeModel):
@@ -27,7 +26,7 @@ class Explaining(TreeModel):
         The shape is (rows, features) for one number, else (rows, features, classes or outputs).
         Added up over features, with `expected_value_`, they give `predict_proba` or `predict`.
         """
-        shares = shapley.shap_values(self._fitted, self._check_query(X), self._threads)
+        shares = shapley.shap_values(*self._route(X), self._threads)
         return shares[:, :, 0] if self._gives_one_number else shares
 
     @cached_property
@@ -58,7 +57,7 @@ class Permuting(TreeModel):
         X and y are the training rows, in their order. `groups` lists the positions of columns to
         shuffle as one, such as the one-hot columns of a category; there is then a fall for each.
         """
-        table, forest = self._check_query(X), self._fitted
+        forest, table = self._route(X)
         if not (whole(1).accepts(n_repeats) and SEED.accepts(random_state)):
             raise ParameterError("n_repeats must be an int of 1 or more, and random_state a seed.")
         is_column = whole(0, forest.n_features - 1).accepts
@@ -85,13 +84,14 @@ class Quantiles(TreeModel):
 
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> NDArray:
         """The values that these shares of targets fall below: (rows, [outputs,] quantiles)."""
-        table, levels = self._check_query(X), np.asarray(quantiles)
+        table, levels = check_features(self, X, sparse=True), np.asarray(quantiles)
         errors = vars(self).get("_errors")
         if errors is None:
             raise InputError("This forest has not measured its errors. Fit it with quantiles=True.")
         if levels.ndim > 1 or not all(map(real(0, 1, "[]").accepts, levels.ravel().tolist())):
             raise ParameterError(f"quantiles must be numbers from 0 to 1, not {quantiles!r}.")
-        means = self._fitted.predict_proba(table, self._threads)
+        forest, routed = self._route(X, table)
+        means = forest.predict_proba(routed, self._threads)
         found = means[:, :, None] + errors.quantiles(table, levels.ravel(), self._threads)
         return found.reshape(*means.shape[: 1 + (means.shape[1] > 1)], *levels.shape)
 
@@ -108,8 +108,10 @@ class Quantiles(TreeModel):
         if self.quantiles and not self.bootstrap:
             raise ParameterError("quantiles=True needs out-of-bag rows. Set bootstrap=True.")
 
-    def _grow(self, X: Matrix, y: NDArray, weights: Any, kept: trees.Forest | None) -> trees.Forest:
-        forest, self._errors = super()._grow(X, y, weights, kept), None
+    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
+        self._errors = None
         if self.quantiles:
-            self._errors = fit_errors(forest, X, y, weights=weights, threads=self._threads)
-        return forest
+            forest, routed = self._route(given, X)
+            errors = y.reshape(len(y), -1) - forest.predict_out_of_bag(routed, self._threads)
+            self._errors = fit_errors(forest, X, errors, weights=weights, threads=self._threads)
+        super()._use_out_of_bag(given, X, y, weights)

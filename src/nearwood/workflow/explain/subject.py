@@ -82,6 +82,10 @@ class Subject(Identity, ABC):
         """For a model of neighbours: those that vote, and how their distances weigh."""
         return self.record.kneighbors(query.inputs.X, frugal=True), self.record.weighting
 
+    def route(self, query: Query) -> tuple[Any, Matrix]:
+        """For a model of trees: the forest that answered, and the row as it took it."""
+        return self.record, query.inputs.X
+
     def word_finder(self, query: Query, column: str) -> Callable[[str], list[str]]:
         """For a term of one of the query's texts, the words that share its part equally."""
         return lambda term: [term]
@@ -170,6 +174,9 @@ class Fitted(FittedIdentity, Subject):
 
     def voters(self, query: Query) -> tuple[Any, Any]:
         return self.model._voters(query.given), self.model._weighting
+
+    def route(self, query: Query) -> tuple[Any, Matrix]:
+        return self.model._route(query.given, query.inputs.X)
 
     def matrix(self, X: Any) -> Matrix:
         """Rows that the estimator has accepted, as numbers and category codes."""

@@ -19,7 +19,7 @@ _MOST_LEVELS = 4
 
 def reasons(subject: Subject, query: Query) -> Reasons:
     """The path if there is one tree, and else the shares."""
-    forest, X = subject.record, query.inputs.X
+    forest, X = subject.route(query)
     leaves, output = forest.apply(X)[0], query.code if subject.classes else 0
     if forest.n_trees == 1:
         return Reasons((_path(subject, query, int(leaves[0]), output),))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nearwood.algorithms import trees
 from nearwood.errors import InputError
+from nearwood.precision import require_float64_suffices
 from nearwood.workflow.pipeline import Pipeline
 from nearwood.workflow.rules.model import Rules
 from nearwood.workflow.rules.phrases import Label, write_label, write_name
@@ -38,6 +39,7 @@ def to_rules(tree: Any) -> str:
             "to_rules takes one fitted tree with one output: a tree estimator, an item of a "
             "forest's estimators_, or the result of train with models=['tree']."
         )
+    require_float64_suffices(forest, vars(tree), "rules")
     nodes, classes = forest.nodes(), tree.classes_.tolist() if forest.n_classes else []
     if not all(isinstance(label, str | int | float) for label in classes):
         raise InputError("Rules hold text and numbers as labels. Convert y to one of those.")

@@ -1,0 +1,85 @@
+"""Cells with more digits than float64 keeps, such as 19-digit serials and nanosecond dates.
+
+A cell is held as a pair: the float64 that stands for it, and the remainder that this leaves out.
+A pair is a complex number, only because NumPy sorts those by one part and then by the other.
+"""
+
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwood.algorithms.matrices import Dense, Matrix
+from nearwood.frames import cells_at, columns_of, is_frame
+
+Pairs = NDArray[np.complex128]
+
+_WHOLE = 2.0**53  # Up to here, float64 has every whole number.
+_LOW_BITS = 2**11 - 1  # Without these, a 64-bit integer is a float64.
+
+
+def pairs_of(rounded: NDArray[Any], remainders: NDArray[Any]) -> Pairs:
+    """Each number with its remainder, which may be infinite."""
+    pairs = rounded.astype(np.complex128)
+    pairs.imag = remainders
+    return pairs
+
+
+def read_column(given: Any, X: Dense, column: int) -> tuple[NDArray[np.bool_], Pairs]:
+    """Which rows have a finite value in a column, and those values. X is `given`, rounded."""
+    rows = np.isfinite(X[:, column])
+    rounded = X[rows, column].astype(np.float64)
+    if is_frame(given):
+        cells, per_unit = cells_at(columns_of(given)[column], rows)
+        if per_unit > 1:
+            return rows, pairs_of(rounded, (cells - rounded.astype(np.int64) * per_unit) / per_unit)
+    else:
+        cells = np.asarray(given, None if hasattr(given, "dtype") else object)[rows, column]
+    return rows, pairs_of(rounded, _remainders(cells, rounded))
+
+
+def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
+    """The columns in which rounding has merged values, each with its distinct values in order."""
+    if X is given or not isinstance(X, np.ndarray) or X.dtype == np.float32:
+        return {}
+    merged = {}
+    for column in _suspects(given, X, has_layout):
+        pairs = read_column(given, X, column)[1]
+        # Sorting pairs is slow, and most such columns show without it that they lost nothing.
+        if pairs.imag.any() and not np.diff(np.sort(pairs.real)).all():
+            distinct = np.unique(pairs, sorted=True)
+            if not np.diff(distinct.real).all():
+                merged[column] = distinct
+    return merged
+
+
+def _suspects(given: Any, X: Dense, has_layout: bool) -> list[int]:
+    if getattr(given, "dtype", None) == np.longdouble:
+        return list(range(X.shape[1]))
+    found = {j for j, kind in enumerate(given.dtypes) if _is_time(kind)} if has_layout else set()
+    if not (X.min() > -_WHOLE and X.max() < _WHOLE):
+        sizes = np.fmax(np.fmax.reduce(X), -np.fmin.reduce(X))
+        found.update(np.flatnonzero(sizes >= _WHOLE).tolist())
+    return sorted(found)
+
+
+def _is_time(kind: Any) -> bool:
+    return getattr(kind, "kind", None) in ("m", "M") or hasattr(kind, "time_unit")
+
+
+def _remainders(cells: NDArray[Any], rounded: NDArray[np.float64]) -> NDArray[Any]:
+    if cells.dtype.kind in "mM":
+        cells = cells.astype(np.int64)
+    if cells.dtype.kind in "iu" and cells.itemsize == 8:
+        low = cells & _LOW_BITS
+        return (cells - low).astype(np.float64) - rounded + low
+    if cells.dtype.kind == "O":
+        both = zip(cells.tolist(), rounded.tolist(), strict=True)
+        return np.array([int(c) - int(r) if _is_whole(c, r) else 0 for c, r in both], np.float64)
+    return cells - rounded if cells.dtype == np.longdouble else np.zeros(len(cells))
+
+
+def _is_whole(cell: object, rounded: float) -> bool:
+    return abs(rounded) >= _WHOLE and isinstance(cell, Integral | Decimal)
