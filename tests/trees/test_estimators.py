@@ -26,6 +26,22 @@ def test_the_arrays_of_a_tree_are_scikit_learns():
         assert_allclose(getattr(ours.tree_, name), getattr(peer.tree_, name), err_msg=name)
     assert_allclose(ours.feature_importances_, peer.feature_importances_)
     assert_array_equal(ours.decision_path(X).toarray(), peer.decision_path(X).toarray())
+    for features in ([1], [3, 0]):
+        found, grid = np.ones((2, len(X))), np.ascontiguousarray(X[:, features])
+        for tree, out in zip((ours, peer), found, strict=True):
+            tree.tree_.compute_partial_dependence(grid, np.array(features), out)
+        assert_allclose(*found)
+
+
+def test_partial_dependence_on_every_feature_is_the_prediction():
+    X, y = make()
+    codes, sizes = np.digitize(X[:, 1], [-1, 0, 1]), np.where(X[:, 2] > 1, np.nan, X[:, 0])
+    table = pd.DataFrame({"kind": pd.Categorical(codes), "size": sizes})
+    tree, out = nearwood.DecisionTreeRegressor().fit(table, y), np.zeros(len(y))
+    tree.tree_.compute_partial_dependence(np.column_stack([sizes, codes]), [1, 0], out)
+    assert_allclose(out, tree.predict(table))
+    with pytest.raises(InputError, match="positions below 2"):
+        tree.tree_.compute_partial_dependence(X[:, :1], [2], out)
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])

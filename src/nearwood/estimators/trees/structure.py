@@ -8,6 +8,8 @@ from scipy.sparse import csr_matrix, issparse
 
 from nearwood.algorithms.matrices import Matrix, as_dense, from_scipy
 from nearwood.algorithms.trees import LEAF, Forest, Nodes
+from nearwood.algorithms.trees.dependence import partial_dependence
+from nearwood.errors import InputError
 
 UNDEFINED = -2
 
@@ -68,6 +70,18 @@ class TreeStructure:
         loss = self.weighted_n_node_samples * self.impurity
         fall = (loss[0] - loss[self.children_left == LEAF].sum()) / self.weighted_n_node_samples[0]
         return self._tree.importances * (1 if normalize else fall)
+
+    def compute_partial_dependence(self, X: Any, target_features: Any, out: NDArray) -> None:
+        """Add to `out` the tree's mean first value, with these features fixed at each row of X."""
+        grid, features = np.asarray(X, np.float64), np.asarray(target_features)
+        if grid.shape != (len(out), len(features)) or set(features) - set(range(self.n_features)):
+            raise InputError(
+                "Give X a row for each entry of out, and a column for each of target_features, "
+                f"which are positions below {self.n_features}."
+            )
+        place_of = np.full(self.n_features, -1)
+        place_of[features.astype(np.intp)] = np.arange(len(features))
+        out += partial_dependence(self.nodes, grid, place_of)
 
 
 def _as_matrix(X: Any) -> Matrix:
