@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nearwood
 from nearwood.cli.main import run
 from nearwood.errors import InputError
-from nearwood.workflow.rules import read_rules
+from nearwood.workflow.rules import Rules, read_rules
 from nearwood.workflow.rules.phrases import read_question, write_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -141,12 +141,23 @@ def test_a_gap_matters_only_where_it_is_asked_about():
         ('"a?', "line 1: a quote is not closed"),
         ("classes: x\na?\n  yes: y", "line 3: 'y' is not among"),
         ("\na? then x, else y", "line 2: no question is asked.* a line of its own"),
+        ("a?\n  yes: b < 1? then x, else y\n  no: z", "line 2: a question ends its line"),
+        ("a = red OR blue?\n  yes: x\n  no: y", "line 1: = takes one value"),
         ("# nothing", "no question is asked"),
     ],
 )
 def test_a_mistake_gets_its_line_and_cause(text, fault):
     with pytest.raises(InputError, match=fault):
         nearwood.from_rules(text)
+
+
+def test_quotes_or_a_saved_file_settle_a_doubtful_line(tmp_path):
+    doubtful = "sex or age = 65 or over?\n  yes: who? me\n  no: state = OR?\n    yes: x\n    no: y"
+    quoted = doubtful.replace("65 or over", '"65 or over"').replace("who? me", '"who? me"')
+    nearwood.save(Rules(doubtful, "The rules"), tmp_path / "old.nw")
+    rows = pd.DataFrame({"sex or age": ["65 or over", "65"], "state": "OR"})
+    for rules in (nearwood.from_rules(quoted), nearwood.load(tmp_path / "old.nw")):
+        assert rules.predict(rows).tolist() == ["who? me", "x"]
 
 
 @pytest.mark.parametrize("name", ["sold!", "a not", "a is not missing"])

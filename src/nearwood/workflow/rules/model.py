@@ -20,7 +20,7 @@ from nearwood.workflow.columns import Schema
 from nearwood.workflow.dataset import Dataset
 from nearwood.workflow.reading.decoding import BLOCK_BYTES, guess_encoding
 from nearwood.workflow.rules.columns import merge_spellings, schema_of
-from nearwood.workflow.rules.parsing import MAX_CHARACTERS, Script, parse
+from nearwood.workflow.rules.parsing import MAX_CHARACTERS, Script, parse, require_one_meaning
 from nearwood.workflow.rules.phrases import Answer, Question
 
 _MOST_SHARES = 200_000_000  # Steps times classes.
@@ -57,7 +57,9 @@ def read_rules(path: Path) -> "Rules":
 
 
 def _checked(rules: "Rules") -> "Rules":
+    """Loading runs only `check`, so that saved rules go on meaning what they did."""
     rules.check()
+    require_one_meaning(rules.script, rules.origin)
     return rules
 
 

@@ -70,6 +70,15 @@ def parse(text: str, origin: str) -> Script:
     return parser.script
 
 
+def require_one_meaning(script: Script, origin: str) -> None:
+    """Refuse the lines that may not say what their writer meant."""
+    for step in script.steps:
+        try:
+            phrases.require_one_meaning(step.text, step.content)
+        except Mistake as mistake:
+            raise InputError(f"{origin}, line {step.line}: {mistake}") from None
+
+
 class _Parser:
     def __init__(self) -> None:
         self.script = Script()

@@ -19,6 +19,7 @@ _MARKS = {*_COMPARISONS, "=", "==", "{", "}", ",", ":"}
 _NEGATIONS = ("!", " not in")
 _JOINED = re.compile(r"\b(?:and|or)\b|[&|]", re.IGNORECASE)
 _MULTIPLE = re.compile(r"k\b|\s*+(?:hundred|thousand|[mb]illion)")
+_EITHER = re.compile(r"\S\s++(?:or|\|\|?)\s++[^\s?]", re.IGNORECASE)
 _PLAIN = re.compile(r'[^"<>=≤≥{}\[\],:?#]+')
 
 
@@ -91,6 +92,21 @@ def read_answer(text: str) -> Answer:
             case _:
                 raise Mistake("write amounts above 0 as [dog: 9, cat: 1], or quote the answer.")
     return Answer(_read_label(found[1].strip()), tuple(amounts))
+
+
+def require_one_meaning(text: str, content: Question | Answer) -> None:
+    """Refuse a phrase that reads as one name or value, but was probably meant as more."""
+    unquoted = re.sub(_QUOTED, '""', text)
+    if isinstance(content, Answer) and "?" in unquoted:
+        raise Mistake(
+            "a question ends its line. Indent its `yes:` and `no:` under it; or, if this is an "
+            "answer, put it in quotes."
+        )
+    if isinstance(content, Question) and _EITHER.search(unquoted.partition("=")[2]):
+        raise Mistake(
+            "= takes one value. For several, write `name in {red, blue}?`; if this is one, put it "
+            "in quotes."
+        )
 
 
 def read_labels(text: str) -> list[Label]:
