@@ -84,7 +84,7 @@ def test_a_failed_write_leaves_the_old_picture(draw, folder, monkeypatch):
     monkeypatch.setattr(Figure, "savefig", fill_the_disk)
     status, printed = draw("scatter voyage.csv --target Fate --out old.png")
     assert (status, (folder / "old.png").read_bytes()) == (1, b"old")
-    assert "No space" in printed
+    assert "old.png: No space left on device. Free some" in printed
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ imported only when it runs.
 """
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -107,6 +108,8 @@ def _describe(fault: OSError) -> str:
     cause = fault.strerror or str(fault)
     if fault.filename is None:
         return f"{cause}."
+    if fault.errno == errno.ENOSPC:
+        return f"{fault.filename}: {cause}. Free some, or write to another disk."
     return f"{fault.filename}: {cause}. Check the path, and that you may use it."
 
 

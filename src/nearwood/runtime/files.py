@@ -1,5 +1,6 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -29,5 +30,9 @@ def write_atomically(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as fault:
+        if fault.errno == errno.ENOSPC or fault.filename == str(draft):
+            fault.filename = str(path)  # A write names no file, and the draft is not the user's.
+        raise
     finally:
         draft.unlink(missing_ok=True)
