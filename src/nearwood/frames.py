@@ -83,16 +83,30 @@ def columns_of(frame: Any) -> list[Any]:
     return [column for _, column in frame.items()]
 
 
-def cells_at(native: Any, rows: NDArray[np.bool_]) -> tuple[NDArray[Any], int]:
-    """Some cells that are not missing, unrounded; and how many of their units make one of X's."""
+def cells_at(native: Any, rows: NDArray[np.bool_]) -> NDArray[Any]:
+    """Some cells of a column, none of them missing, in a type that does not round them."""
     import narwhals
 
     column = _wrapped(native)[np.flatnonzero(rows)]
-    if column.dtype == narwhals.Datetime("ns", getattr(column.dtype, "time_zone", None)):
-        return column.dt.timestamp("ns").to_numpy(), 1000
-    if column.dtype == narwhals.Duration("ns"):
-        return column.to_numpy().astype(np.int64), 1000
-    return column.to_numpy(), 1
+    is_wide = column.dtype in (narwhals.Int128, narwhals.UInt128)
+    return np.array(column.to_list(), object) if is_wide else column.to_numpy()
+
+
+def microseconds(native: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
+    """The known cells of a date or duration column: whole microseconds, and nanoseconds over."""
+    import narwhals
+
+    column = _wrapped(native)
+    kind = column.dtype
+    if kind not in (narwhals.Datetime, narwhals.Date, narwhals.Duration):
+        return None
+    column = column.drop_nulls()
+    unit: Any = "ns" if getattr(kind, "time_unit", None) == "ns" else "us"
+    if kind == narwhals.Duration:  # `total_microseconds` would round, by way of seconds.
+        ticks = column.to_numpy().astype(f"m8[{unit}]")
+    else:
+        ticks = column.dt.timestamp(unit).to_numpy()
+    return np.divmod(ticks.astype(np.int64), 1000 if unit == "ns" else 1)
 
 
 def _wrapped(column: Any) -> Any:
@@ -121,10 +135,10 @@ def _numbers(native: Any) -> NDArray[Any]:
     import narwhals
 
     column = _wrapped(native)
-    if column.dtype in (narwhals.Datetime, narwhals.Date):
-        column = column.dt.timestamp("us")
-    elif column.dtype == narwhals.Duration:
-        column = column.dt.total_microseconds()
+    if times := microseconds(native):
+        values = np.full(len(column), np.nan)
+        values[~column.is_null().to_numpy()] = times[0]
+        return values
     try:
         values = np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
         values = values.reshape(len(column))  # This fails for cells of several numbers.

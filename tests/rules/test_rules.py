@@ -142,6 +142,7 @@ def test_a_gap_matters_only_where_it_is_asked_about():
         ("classes: x\na?\n  yes: y", "line 3: 'y' is not among"),
         ("\na? then x, else y", "line 2: no question is asked.* a line of its own"),
         ("a?\n  yes: b < 1? then x, else y\n  no: z", "line 2: a question ends its line"),
+        ("a? then b?\n  yes: x\n  no: y", "line 1: a question ends its line"),
         ("a = red OR blue?\n  yes: x\n  no: y", "line 1: = takes one value"),
         ("# nothing", "no question is asked"),
     ],

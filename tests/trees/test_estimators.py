@@ -40,8 +40,9 @@ def test_partial_dependence_on_every_feature_is_the_prediction():
     tree, out = nearwood.DecisionTreeRegressor().fit(table, y), np.zeros(len(y))
     tree.tree_.compute_partial_dependence(np.column_stack([sizes, codes]), [1, 0], out)
     assert_allclose(out, tree.predict(table))
-    with pytest.raises(InputError, match="positions below 2"):
-        tree.tree_.compute_partial_dependence(X[:, :1], [2], out)
+    for features, wrong in (([2], out), (0, out), ([0], list(out)), ([0], out.astype(int))):
+        with pytest.raises(InputError, match=r"float array .* position below 2"):
+            tree.tree_.compute_partial_dependence(X[:, :1], features, wrong)
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])

@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from hypothesis import given, settings
@@ -52,6 +53,12 @@ FORMS = {
     "zoned dates": lambda s: frame(pd.DatetimeIndex(moments(s)).tz_localize("Asia/Bangkok")),
     "durations": lambda s: frame((s - 150).astype("m8[ns]")),
     "polars": lambda s: frame(BASE + s, pl),
+    "128 bits": lambda s: frame(pl.Series(BASE + s, dtype=pl.Int128), pl),
+    "arrow table": lambda s: pa.table({"noise": s * 0.0, "serial": BASE + s}),
+    "arrow batch": lambda s: pa.record_batch({"noise": s * 0.0, "serial": BASE + s}),
+    "arrow durations": lambda s: frame(
+        pd.array((BASE + s).astype("m8[ns]"), "duration[ns][pyarrow]")
+    ),
     "polars dates": lambda s: frame(moments(s), pl),
     "polars durations": lambda s: frame((s - 150).astype("m8[ns]"), pl),
 }
@@ -79,10 +86,39 @@ def test_a_tree_parts_runs_of_serials_as_it_parts_their_ranks(starts, seed):
     assert_array_equal(tree.fit(serials[:, None], y).apply(serials[:, None]), expected)
 
 
-@pytest.mark.parametrize("library", [pd, pl])
-def test_gaps_keep_their_own_branch(library):
-    cells = [None if step % 7 == 0 else BASE + step for step in STEPS.tolist()]
-    X = frame(pd.array(cells, "Int64") if library is pd else pl.Series(cells), library)
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+@pytest.mark.parametrize("start", [-(10**16), 10**9, BASE])
+def test_a_time_has_one_answer_in_every_library_and_unit(kind, start):
+    ticks = start + 250 * np.arange(300)
+    times = ticks.astype(f"{kind}[ns]")
+    tree = nearwood.DecisionTreeRegressor().fit(pd.DataFrame({"t": times}), np.arange(300))
+    for unit, size in (("ns", 1), ("us", 10**3), ("ms", 10**6)):
+        rows = np.flatnonzero(ticks % size == 0)
+        for library in (pd, pl):
+            query = library.DataFrame({"t": times[rows].astype(f"{kind}[{unit}]")})
+            assert_array_equal(tree.predict(query), rows)
+    tree.fit(times[:, None], np.arange(300))
+    assert_array_equal(tree.predict(pd.DataFrame(times)), np.arange(300))
+
+
+def test_whole_microseconds_need_no_fine_split():
+    X = pd.DataFrame({"t": (10**6 + STEPS).astype("m8[us]")})
+    rules = nearwood.to_rules(nearwood.DecisionTreeRegressor().fit(X, STEPS))
+    assert_array_equal(nearwood.from_rules(rules).predict(X), STEPS)
+
+
+WITH_GAPS = {
+    "pandas": lambda cells: frame(pd.array(cells, "Int64")),
+    "polars": lambda cells: frame(pl.Series(cells), pl),
+    "arrow": lambda cells: pa.table({"serial": cells}),
+    "dates": lambda cells: frame(np.array(cells, "M8[ns]")),
+    "durations": lambda cells: frame(pl.Series(cells).cast(pl.Duration("ns")), pl),
+}
+
+
+@pytest.mark.parametrize("form", WITH_GAPS)
+def test_gaps_keep_their_own_branch(form):
+    X = WITH_GAPS[form]([None if step % 7 == 0 else BASE + step for step in STEPS.tolist()])
     y = np.where(STEPS % 7 == 0, 2, STEPS > 120)
     for tree in (nearwood.DecisionTreeClassifier(max_depth=2), nearwood.ExtraTreeClassifier()):
         assert_array_equal(tree.fit(X, y).predict(X), y)
@@ -101,9 +137,21 @@ def test_a_forest_and_its_tools_answer_as_near_zero(name):
         ours.oob_permutation_importance(X, TARGET), oracle.oob_permutation_importance(plain, TARGET)
     )
     assert_array_equal(ours[7].predict(X), oracle[7].predict(plain))
-    assert_array_equal(ours.predict(scipy.sparse.csr_array(X)), ours.predict(X))
-    widths = np.diff(ours.predict_interval(X)), np.diff(oracle.predict_interval(plain))
-    assert widths[0].mean() == pytest.approx(widths[1].mean(), rel=0.15)
+    for sparse in (scipy.sparse.csr_array(X), pd.DataFrame(X).astype(pd.SparseDtype(int, 0))):
+        assert_array_equal(ours.predict(sparse), ours.predict(X))
+
+
+def test_intervals_widen_where_the_serials_are_noisy():
+    random = np.random.default_rng(0)
+    steps = random.integers(0, 128, 4000)
+    X, y = BASE + steps[:, None], random.normal(size=4000) * np.where(steps < 64, 0.1, 3)
+    forest = nearwood.RandomForestRegressor(30, quantiles=True, random_state=0)
+    expected = forest.fit(X - BASE, y).predict_interval(X - BASE)
+    assert_allclose(found := forest.fit(X, y).predict_interval(X), expected)
+    assert np.diff(found)[steps >= 64].mean() > 10 * np.diff(found)[steps < 64].mean()
+    forest.estimators_ = forest.estimators_[:2]
+    with pytest.raises(InputError, match="not measured its errors"):
+        forest.predict_interval(X)
 
 
 def test_trees_of_both_kinds_join_by_warm_start_and_by_assignment():
@@ -140,12 +188,14 @@ def test_the_splits_survive_saving_and_damage_is_noticed(tmp_path):
             replace(saved, attributes=saved.attributes | {"_remainders": wrong}).restore()
 
 
-def test_an_explanation_follows_the_path_of_the_answer():
-    X = array(np.arange(200))
-    tree = nearwood.DecisionTreeRegressor().fit(X, np.arange(200) > 60)
+@pytest.mark.parametrize("form", ["int64", "lists", "dates", "arrow table"])
+def test_explanations_see_what_the_tree_does(form):
+    X, y = FORMS[form](np.arange(200)), np.arange(200) > 60
+    tree = nearwood.DecisionTreeRegressor().fit(X, y)
     for row in (60, 61):
         (path,) = nearwood.explain(tree, X, row=row).sums
         assert path.parts[-1].facts["reaches"] == (row > 60)
+    assert nearwood.explain(tree, X, y).columns[0].loss > 1
 
 
 @pytest.mark.parametrize("export", [nearwood.to_rules, nearwood.to_sklearn, nearwood.to_onnx])

@@ -60,8 +60,8 @@ def fit(client: Client, estimator: Any, parts: Parts, sample_rows: int | None) -
         if bar:
             bar.advance()
     forests, blurred = zip(*grown, strict=True)
-    too_fine = sorted(set().union(*blurred))
-    survey.fitted(estimator, trees.join(forests), _blurred=too_fine, _remainders=None)
+    in_any = sorted(set().union(*blurred))
+    survey.fitted(estimator, trees.join(forests), _blurred=in_any, _remainders=None)
     del estimator._n_rows  # The samples are not kept, so `estimators_samples_` has no answer.
     return estimator
 

@@ -49,12 +49,13 @@ class Errors(Record):
 def fit_errors(
     forest: Forest,
     X: Matrix,
-    errors: NDArray[np.float64],
+    y: NDArray[np.float64],
     *,
     weights: NDArray[np.float64] | None = None,
     threads: int = 1,
 ) -> Errors:
-    """Learn from a forest's out-of-bag errors: its training rows by outputs, NaN for none."""
+    """Learn the errors of a forest from the very rows that it was fitted on."""
+    errors = y.reshape(len(y), -1) - forest.predict_out_of_bag(X, threads)
     weights = np.where(np.isnan(errors[:, 0]), 0, 1.0 if weights is None else weights)
     errors = np.where(weights[:, None] > 0, errors, 0)
     _require_rows(weights)

@@ -29,7 +29,7 @@ from nearwood.estimators.parameters import (
 )
 from nearwood.estimators.scoring import Classifier, Regressor
 from nearwood.estimators.trees.exact_cells import merged_columns
-from nearwood.estimators.trees.fine_splits import Cuts, Exact, cuts_between, rank
+from nearwood.estimators.trees.fine_splits import Cuts, FineForest, cuts_between, rank
 from nearwood.estimators.validation import (
     check_features,
     check_label_columns,
@@ -96,24 +96,26 @@ class TreeModel(MultiOutputMixin, Estimator):
 
     def _grow(
         self, given: Any, X: Matrix, y: NDArray, settings: trees.Settings, **options: Any
-    ) -> Exact:
+    ) -> FineForest:
         """Trees for the checked table X, at the precision of the one that was `given`."""
-        merged = merged_columns(given, X, has_layout="_layout" in vars(self))
+        has_layout = "_layout" in vars(self)
+        merged = merged_columns(given, X, has_layout)
         cuts = {column: cuts_between(values) for column, values in merged.items()}
         options |= {"n_levels": fitted_levels(self), "threads": self._threads}
-        return Exact.from_ranks(trees.fit(rank(given, X, cuts), y, settings, **options), cuts)
+        forest = trees.fit(rank(given, X, cuts, has_layout), y, settings, **options)
+        return FineForest.from_ranks(forest, cuts)
 
-    def _keep_exact(self, grown: Exact) -> None:
+    def _keep_trees(self, grown: FineForest) -> None:
         self._keep(grown.forest)
         self._remainders = grown.remainders
 
     @property
-    def _exact(self) -> Exact:
-        return Exact(self._fitted, vars(self).get("_remainders"))
+    def _trees(self) -> FineForest:
+        return FineForest(self._fitted, vars(self).get("_remainders"))
 
     @cached_property
     def _for_ranks(self) -> tuple[trees.Forest, Cuts]:
-        return self._exact.to_ranks()
+        return self._trees.to_ranks()
 
     def _route(self, given: Any, X: Matrix | None = None) -> tuple[trees.Forest, Matrix]:
         """The forest, and some rows as it takes them. X is those rows, if checked already."""
@@ -121,11 +123,11 @@ class TreeModel(MultiOutputMixin, Estimator):
         if self.__dict__.get("_remainders") is None:
             return self._model, X
         forest, cuts = self._for_ranks
-        return forest, rank(given, X, cuts)
+        return forest, rank(given, X, cuts, "_layout" in vars(self))
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        self._exact.check()
+        self._trees.check()
 
     @property
     def _threads(self) -> int:

@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.scores import accuracy, r2
+from nearwood.algorithms.trees import Forest
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, share, whole
 from nearwood.estimators.trees.base import GROWTH_RULES
-from nearwood.estimators.trees.fine_splits import Exact
+from nearwood.estimators.trees.fine_splits import FineForest
 from nearwood.estimators.trees.structure import paths_to
 from nearwood.estimators.trees.tools import Explaining, Permuting
 from nearwood.estimators.undo import undone_on_failure
@@ -49,9 +50,9 @@ class Ensemble(Explaining, Permuting):
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         kept = self._trees_to_keep(before)
-        self._keep_exact(self._extend(kept, X, table, targets, weights))
+        self._keep_trees(self._extend(kept, X, table, targets, weights))
         self._n_rows = len(table)
-        self._use_out_of_bag(X, table, targets, weights)
+        self._use_out_of_bag(*self._route(X, table), targets, weights)
         return self
 
     def _check_parameters(self) -> None:
@@ -64,7 +65,7 @@ class Ensemble(Explaining, Permuting):
         if not self.bootstrap and self.oob_score:
             raise ParameterError("Out of bag estimation only available if bootstrap=True. Set it.")
 
-    def _trees_to_keep(self, before: dict[str, Any]) -> Exact | None:
+    def _trees_to_keep(self, before: dict[str, Any]) -> FineForest | None:
         if not self.warm_start or "_model" not in before:
             return None
         if len(self) > self.n_estimators:
@@ -77,9 +78,11 @@ class Ensemble(Explaining, Permuting):
                 "warm_start needs the columns, categories and classes of the first fit, and these "
                 "differ. Pass data that has them all, or turn warm_start off."
             )
-        return self._exact
+        return self._trees
 
-    def _extend(self, kept: Exact | None, given: Any, X: Matrix, y: NDArray, weights: Any) -> Exact:
+    def _extend(
+        self, kept: FineForest | None, given: Any, X: Matrix, y: NDArray, weights: Any
+    ) -> FineForest:
         numbers = range(kept.forest.n_trees if kept else 0, self.n_estimators)
         if kept and not numbers:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
@@ -94,14 +97,13 @@ class Ensemble(Explaining, Permuting):
         )
         on_tree = ProgressBar("Growing trees", len(numbers)).advance if self.verbose else None
         grown = self._grow(given, X, y, settings, weights=weights, numbers=numbers, on_tree=on_tree)
-        return Exact.joined([kept, grown]) if kept else grown
+        return FineForest.joined([kept, grown]) if kept else grown
 
-    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
+    def _use_out_of_bag(self, forest: Forest, X: Matrix, y: NDArray[Any], weights: Any) -> None:
         for name in ("oob_score_", self._out_of_bag_name):
             self.__dict__.pop(name, None)
         if not self.oob_score:
             return
-        forest, X = self._route(given, X)
         if len(forest.n_classes) > 1 and set(forest.n_classes) != {2}:
             raise InputError(
                 "The type of target cannot be used to compute OOB estimates: with several "
@@ -156,8 +158,8 @@ class Ensemble(Explaining, Permuting):
     @estimators_.setter
     def estimators_(self, members: list[Any]) -> None:
         # Joining them to one of the present trees checks that they are of its kind.
-        joined = Exact.joined([self._exact.take(range(1)), *(tree._exact for tree in members)])
-        self._keep_exact(joined.take(range(1, joined.forest.n_trees)))
+        joined = FineForest.joined([self._trees.take(range(1)), *(tree._trees for tree in members)])
+        self._keep_trees(joined.take(range(1, joined.forest.n_trees)))
 
     @cached_property
     def _members(self) -> list[Any]:
@@ -173,7 +175,7 @@ class Ensemble(Explaining, Permuting):
         if classes := [np.arange(float(count)) for count in forest.n_classes]:
             tree.classes_ = classes if len(classes) > 1 else classes[0]
         tree.max_features_ = tree._settings().count_features(forest.n_features)
-        tree._keep_exact(self._exact.take(range(number, number + 1)))
+        tree._keep_trees(self._trees.take(range(number, number + 1)))
         return tree
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix
-from nearwood.frames import cells_at, columns_of, is_frame
+from nearwood.frames import cells_at, columns_of, is_frame, microseconds
 
 Pairs = NDArray[np.complex128]
 
@@ -27,17 +27,24 @@ def pairs_of(rounded: NDArray[Any], remainders: NDArray[Any]) -> Pairs:
     return pairs
 
 
-def read_column(given: Any, X: Dense, column: int) -> tuple[NDArray[np.bool_], Pairs]:
-    """Which rows have a finite value in a column, and those values. X is `given`, rounded."""
+def read_column(
+    given: Any, X: Dense, column: int, has_layout: bool
+) -> tuple[NDArray[np.bool_], Pairs]:
+    """Which rows have a finite value in a column, and those values.
+
+    X is the caller's table, `given`, as floats. With a frame's layout, its times are microseconds.
+    """
     rows = np.isfinite(X[:, column])
-    rounded = X[rows, column].astype(np.float64)
-    if is_frame(given):
-        cells, per_unit = cells_at(columns_of(given)[column], rows)
-        if per_unit > 1:
-            return rows, pairs_of(rounded, (cells - rounded.astype(np.int64) * per_unit) / per_unit)
+    rounded, fractions = X[rows, column].astype(np.float64), np.zeros(1)
+    if has_layout and (times := microseconds(columns_of(given)[column])):
+        cells, fractions = times[0], times[1] / 1000
+    elif is_frame(given):
+        cells = cells_at(columns_of(given)[column], rows)
+    elif hasattr(given, "itercolumns"):  # An Arrow table, which one gap would turn into floats.
+        cells = given.column(column).filter(rows).to_numpy(zero_copy_only=False)
     else:
         cells = np.asarray(given, None if hasattr(given, "dtype") else object)[rows, column]
-    return rows, pairs_of(rounded, _remainders(cells, rounded))
+    return rows, pairs_of(rounded, _remainders(cells, rounded) + fractions)
 
 
 def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
@@ -46,7 +53,7 @@ def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
         return {}
     merged = {}
     for column in _suspects(given, X, has_layout):
-        pairs = read_column(given, X, column)[1]
+        pairs = read_column(given, X, column, has_layout)[1]
         # Sorting pairs is slow, and most such columns show without it that they lost nothing.
         if pairs.imag.any() and not np.diff(np.sort(pairs.real)).all():
             distinct = np.unique(pairs, sorted=True)

@@ -21,11 +21,12 @@ from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.records import require
 from nearwood.algorithms.trees import Forest, join
 from nearwood.estimators.trees.exact_cells import Pairs, pairs_of, read_column
+from nearwood.frames import is_frame
 
-Cuts = dict[int, Pairs]
+Cuts = dict[int, Pairs]  # For each column that is taken by rank, its thresholds in order.
 
 
-class Exact(NamedTuple):
+class FineForest(NamedTuple):
     """A forest, and the remainders of its thresholds if any of its splits is that fine."""
 
     forest: Forest
@@ -49,18 +50,18 @@ class Exact(NamedTuple):
         return cls.of(replace(forest, thresholds=thresholds), remainders)
 
     @classmethod
-    def joined(cls, parts: Sequence["Exact"]) -> Self:
+    def joined(cls, parts: Sequence["FineForest"]) -> Self:
         """All the trees of some forests, in order."""
         forest = join([part.forest for part in parts])
         return cls.of(forest, np.concatenate([part._all_remainders() for part in parts]))
 
-    def take(self, trees: range) -> "Exact":
+    def take(self, trees: range) -> "FineForest":
         """Some consecutive trees."""
         if self.remainders is None:
-            return Exact(self.forest.take(trees))
+            return FineForest(self.forest.take(trees))
         starts = self.forest.offsets["thresholds"]
         own = self.remainders[starts[trees.start] : starts[trees.stop]]
-        return Exact.of(self.forest.take(trees), own)
+        return FineForest.of(self.forest.take(trees), own)
 
     def to_ranks(self) -> tuple[Forest, Cuts]:
         """The same forest for ranks, and the cuts to rank by."""
@@ -96,14 +97,14 @@ def cuts_between(values: Pairs) -> Pairs:
     return pairs_of(np.where(middles < high.real, middles, low.real), remainders)
 
 
-def rank(given: Any, X: Matrix, cuts: Cuts) -> Matrix:
+def rank(given: Any, X: Matrix, cuts: Cuts, has_layout: bool) -> Matrix:
     """X, which is `given` rounded, with ranks in the columns that have cuts."""
     if not cuts:
         return X
     if not isinstance(X, np.ndarray):
-        given, X = given.toarray(), X.to_dense()
+        given, X = given if is_frame(given) else given.toarray(), X.to_dense()
     ranked: Any = X.astype(np.float64)
     for column, own in cuts.items():
-        rows, pairs = read_column(given, X, column)
+        rows, pairs = read_column(given, X, column, has_layout)
         ranked[rows, column] = own.searchsorted(pairs)
     return ranked

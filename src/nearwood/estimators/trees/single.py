@@ -36,7 +36,7 @@ class SingleTree(Explaining):
         table, targets, weights = self._check_training_set(X, y, sample_weight)
         settings = self._settings(splitter=self.splitter)
         self.max_features_ = settings.count_features(table.shape[1])
-        self._keep_exact(self._grow(X, table, targets, settings, weights=weights))
+        self._keep_trees(self._grow(X, table, targets, settings, weights=weights))
         return self
 
     def predict(self, X: ArrayLike, check_input: bool = True) -> NDArray[Any]:

@@ -74,10 +74,12 @@ class TreeStructure:
     def compute_partial_dependence(self, X: Any, target_features: Any, out: NDArray) -> None:
         """Add to `out` the tree's mean first value, with these features fixed at each row of X."""
         grid, features = np.asarray(X, np.float64), np.asarray(target_features)
-        if grid.shape != (len(out), len(features)) or set(features) - set(range(self.n_features)):
+        fits = isinstance(out, np.ndarray) and out.dtype.kind == "f" and features.ndim == 1
+        fits = fits and grid.shape == (*out.shape, len(features))
+        if not (fits and np.isin(features, range(self.n_features)).all()):
             raise InputError(
-                "Give X a row for each entry of out, and a column for each of target_features, "
-                f"which are positions below {self.n_features}."
+                "Give out a float array with an entry for each row of X, and target_features a "
+                f"position below {self.n_features} for each column."
             )
         place_of = np.full(self.n_features, -1)
         place_of[features.astype(np.intp)] = np.arange(len(features))

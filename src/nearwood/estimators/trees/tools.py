@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearwood.algorithms.matrices import Matrix
-from nearwood.algorithms.trees import shapley
+from nearwood.algorithms.trees import Forest, shapley
 from nearwood.algorithms.trees.permutation import permutation_importances
 from nearwood.algorithms.trees.quantiles import fit_errors
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import SEED, draw_seed, real, whole
 from nearwood.estimators.trees.base import TreeModel
-from nearwood.estimators.validation import check_features, check_label_columns, check_targets
+from nearwood.estimators.trees.fine_splits import FineForest
+from nearwood.estimators.validation import check_label_columns, check_targets
 
 
 class Explaining(TreeModel):
@@ -84,14 +85,13 @@ class Quantiles(TreeModel):
 
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> NDArray:
         """The values that these shares of targets fall below: (rows, [outputs,] quantiles)."""
-        table, levels = check_features(self, X, sparse=True), np.asarray(quantiles)
+        (forest, table), levels = self._route(X), np.asarray(quantiles)
         errors = vars(self).get("_errors")
         if errors is None:
             raise InputError("This forest has not measured its errors. Fit it with quantiles=True.")
         if levels.ndim > 1 or not all(map(real(0, 1, "[]").accepts, levels.ravel().tolist())):
             raise ParameterError(f"quantiles must be numbers from 0 to 1, not {quantiles!r}.")
-        forest, routed = self._route(X, table)
-        means = forest.predict_proba(routed, self._threads)
+        means = forest.predict_proba(table, self._threads)
         found = means[:, :, None] + errors.quantiles(table, levels.ravel(), self._threads)
         return found.reshape(*means.shape[: 1 + (means.shape[1] > 1)], *levels.shape)
 
@@ -108,10 +108,13 @@ class Quantiles(TreeModel):
         if self.quantiles and not self.bootstrap:
             raise ParameterError("quantiles=True needs out-of-bag rows. Set bootstrap=True.")
 
-    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
+    def _use_out_of_bag(self, forest: Forest, X: Matrix, y: NDArray[Any], weights: Any) -> None:
         self._errors = None
         if self.quantiles:
-            forest, routed = self._route(given, X)
-            errors = y.reshape(len(y), -1) - forest.predict_out_of_bag(routed, self._threads)
-            self._errors = fit_errors(forest, X, errors, weights=weights, threads=self._threads)
-        super()._use_out_of_bag(given, X, y, weights)
+            self._errors = fit_errors(forest, X, y, weights=weights, threads=self._threads)
+        super()._use_out_of_bag(forest, X, y, weights)
+
+    def _keep_trees(self, grown: FineForest) -> None:
+        if grown.remainders is not None or vars(self).get("_remainders") is not None:
+            self._errors = None  # Their sizes were learnt on the ranks of the earlier trees.
+        super()._keep_trees(grown)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from nearwood.errors import InputError
-from nearwood.frames import is_frame
 from nearwood.workflow.explain.kept_rows import dense_row
 from nearwood.workflow.explain.naming import MISSING
 from nearwood.workflow.explain.reasons import Explanation
@@ -83,13 +82,13 @@ def _no_such_row(origin: str, n_rows: int, row: int, first: int) -> InputError:
 
 def _of_estimator(subject: Fitted, X: Any, row: int, y: Any) -> Explanation:
     subject.require_answerable(X, y)
-    X = X.tocsr() if hasattr(X, "tocsr") else X if is_frame(X) else np.asarray(X)
-    if len(X.shape) != 2:
+    X = X.tocsr() if hasattr(X, "tocsr") else X
+    if len(shape := np.shape(X)) != 2:  # An array would round a list's large whole numbers.
         raise InputError(f"Give X as the {subject.label} took it in fit: a table of rows.")
-    if not 0 <= row < X.shape[0]:
-        raise _no_such_row("X", X.shape[0], row, 0)
-    if y is not None and len(y) != X.shape[0]:
-        raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,}. Give one each.")
+    if not 0 <= row < shape[0]:
+        raise _no_such_row("X", shape[0], row, 0)
+    if y is not None and len(y) != shape[0]:
+        raise InputError(f"X has {shape[0]:,} rows and y has {len(y):,}. Give one each.")
     one = getattr(X, "iloc", X)[row : row + 1]
     answers = subject.answer(one)
     query = Query(subject.inputs(one), subject.cells(dense_row(subject.matrix(one))), answers, one)

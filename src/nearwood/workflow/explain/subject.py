@@ -202,13 +202,19 @@ class Fitted(FittedIdentity, Subject):
         has_shares = hasattr(self.model, "predict_proba")
         return Answers(self.codes(said), self.model.predict_proba(X) if has_shares else None)
 
-    def answer_codes(self, table: NDArray[Any]) -> Answers:
-        """The answers for a `matrix`, which has lost its names and holds categories as codes."""
-        bare = object.__new__(type(self.model))
-        dropped = ("_layout", "feature_names_in_")
+    def unnamed(self, X: Any) -> tuple[Matrix, Callable[[NDArray[Any]], Answers]]:
+        """Some rows as a plain matrix, and a function that answers for rows of that form."""
+        bare, table = object.__new__(type(self.model)), self.matrix(X)
+        dropped = ("_layout", "feature_names_in_", "_remainders")
         vars(bare).update({k: v for k, v in vars(self.model).items() if k not in dropped})
-        said = np.ravel(bare.predict(table))
-        return Answers(self.codes(said) if self.classes else said.astype(np.float64))
+        if self.family == "trees":
+            bare._model, table = self.model._route(X, table)
+
+        def answer(rows: NDArray[Any]) -> Answers:
+            said = np.ravel(bare.predict(rows))
+            return Answers(self.codes(said) if self.classes else said.astype(np.float64))
+
+        return table, answer
 
     def codes(self, labels: Any) -> NDArray[np.int32]:
         """Each label's position in `classes`; -1 if it has none."""

@@ -67,7 +67,7 @@ def _of_estimator(subject: Fitted, X: Any, y: Any) -> Importances:
     subject.require_answerable(X, y)
     X = X.tocsr() if hasattr(X, "tocsr") else X
     subject.model.predict(X[:1])  # It knows best what is wrong with an X.
-    table = subject.matrix(X)
+    table, answer = subject.unnamed(X)
     targets: Any = subject.codes(y) if subject.classes else as_numbers(y)
     if len(targets) != len(table):
         raise InputError(f"X has {len(table):,} rows and y has {len(targets):,}. Give one each.")
@@ -77,7 +77,7 @@ def _of_estimator(subject: Fitted, X: Any, y: Any) -> Importances:
     rows = np.random.default_rng(0).permutation(rows)[:most_rows]
     some = table[rows].to_dense() if isinstance(table, SparseRows) else table[rows]
     data = Dataset(some, subject.columns, {}, targets[rows], rows)
-    probe = Probe(lambda batch: subject.answer_codes(batch.X), data, table.shape[1])
+    probe = Probe(lambda batch: answer(batch.X), data, table.shape[1])
     metric = find_metric(None, "classification" if subject.classes else "regression")
     names = [feature.name for feature in subject.columns]
     return measure_importances([probe], names, metric, len(subject.classes))

@@ -74,7 +74,7 @@ def require_one_meaning(script: Script, origin: str) -> None:
     """Refuse the lines that may not say what their writer meant."""
     for step in script.steps:
         try:
-            phrases.require_one_meaning(step.text, step.content)
+            phrases.refuse_if_doubtful(step.text)
         except Mistake as mistake:
             raise InputError(f"{origin}, line {step.line}: {mistake}") from None
 

@@ -94,15 +94,15 @@ def read_answer(text: str) -> Answer:
     return Answer(_read_label(found[1].strip()), tuple(amounts))
 
 
-def require_one_meaning(text: str, content: Question | Answer) -> None:
+def refuse_if_doubtful(text: str) -> None:
     """Refuse a phrase that reads as one name or value, but was probably meant as more."""
     unquoted = re.sub(_QUOTED, '""', text)
-    if isinstance(content, Answer) and "?" in unquoted:
+    if "?" in unquoted.rstrip("?"):
         raise Mistake(
-            "a question ends its line. Indent its `yes:` and `no:` under it; or, if this is an "
-            "answer, put it in quotes."
+            "a question ends its line. Indent its `yes:` and `no:` under it; or put quotes "
+            "around a name or an answer that holds a ?."
         )
-    if isinstance(content, Question) and _EITHER.search(unquoted.partition("=")[2]):
+    if text.endswith("?") and _EITHER.search(unquoted.partition("=")[2]):
         raise Mistake(
             "= takes one value. For several, write `name in {red, blue}?`; if this is one, put it "
             "in quotes."
