@@ -92,21 +92,21 @@ def cells_at(native: Any, rows: NDArray[np.bool_]) -> NDArray[Any]:
     return np.array(column.to_list(), object) if is_wide else column.to_numpy()
 
 
-def microseconds(native: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
-    """The known cells of a date or duration column: whole microseconds, and nanoseconds over."""
+def ticks_of(native: Any) -> tuple[NDArray[np.int64], int] | None:
+    """The known cells of a date or duration column, and how many of their units make 1 µs."""
     import narwhals
 
     column = _wrapped(native)
     kind = column.dtype
     if kind not in (narwhals.Datetime, narwhals.Date, narwhals.Duration):
         return None
-    column = column.drop_nulls()
+    column = column.drop_nulls() if column.null_count() else column
     unit: Any = "ns" if getattr(kind, "time_unit", None) == "ns" else "us"
     if kind == narwhals.Duration:  # `total_microseconds` would round, by way of seconds.
         ticks = column.to_numpy().astype(f"m8[{unit}]")
     else:
         ticks = column.dt.timestamp(unit).to_numpy()
-    return np.divmod(ticks.astype(np.int64), 1000 if unit == "ns" else 1)
+    return ticks.astype(np.int64, copy=False), 1000 if unit == "ns" else 1
 
 
 def _wrapped(column: Any) -> Any:
@@ -132,13 +132,16 @@ def _levels(column: Any, kind: Any) -> tuple[str, ...] | None:
 def _numbers(native: Any) -> NDArray[Any]:
     if (values := native.to_numpy()).dtype.kind in "fiub" and values.ndim == 1:
         return values
+    if times := ticks_of(native):
+        known = times[0] // times[1]
+        if len(known) == len(native):
+            return known
+        values = np.full(len(native), np.nan)
+        values[~_wrapped(native).is_null().to_numpy()] = known
+        return values
     import narwhals
 
     column = _wrapped(native)
-    if times := microseconds(native):
-        values = np.full(len(column), np.nan)
-        values[~column.is_null().to_numpy()] = times[0]
-        return values
     try:
         values = np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
         values = values.reshape(len(column))  # This fails for cells of several numbers.

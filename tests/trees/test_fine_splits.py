@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nearwood
+from nearwood.algorithms.trees.bisection import count_below
 from nearwood.errors import InputError, ModelFileError
 
 BASE = 1_800_000_000_000_000_000
@@ -105,6 +106,13 @@ def test_whole_microseconds_need_no_fine_split():
     X = pd.DataFrame({"t": (10**6 + STEPS).astype("m8[us]")})
     rules = nearwood.to_rules(nearwood.DecisionTreeRegressor().fit(X, STEPS))
     assert_array_equal(nearwood.from_rules(rules).predict(X), STEPS)
+
+
+@pytest.mark.parametrize("n_cuts", [0, 1, 2, 3, 8, 45])
+def test_the_search_among_pairs_is_numpys(n_cuts):
+    pairs = np.random.default_rng(n_cuts).integers(-3, 4, (700, 2)) @ [1, 1j]
+    cuts = np.sort(pairs[:n_cuts])
+    assert_array_equal(count_below(cuts, pairs), cuts.searchsorted(pairs))
 
 
 WITH_GAPS = {

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwood.algorithms.matrices import Dense, Matrix
-from nearwood.frames import cells_at, columns_of, is_frame, microseconds
+from nearwood.frames import cells_at, columns_of, is_frame, ticks_of
 
 Pairs = NDArray[np.complex128]
 
@@ -35,15 +35,17 @@ def read_column(
     X is the caller's table, `given`, as floats. With a frame's layout, its times are microseconds.
     """
     rows = np.isfinite(X[:, column])
-    rounded, fractions = X[rows, column].astype(np.float64), np.zeros(1)
-    if has_layout and (times := microseconds(columns_of(given)[column])):
-        cells, fractions = times[0], times[1] / 1000
+    rounded, fractions = X[:, column][rows].astype(np.float64, copy=False), np.zeros(1)
+    if has_layout and (times := ticks_of(columns_of(given)[column])):
+        ticks, size = times
+        cells = ticks // size
+        fractions = (ticks - cells * size) / size
     elif is_frame(given):
         cells = cells_at(columns_of(given)[column], rows)
     elif hasattr(given, "itercolumns"):  # An Arrow table, which one gap would turn into floats.
         cells = given.column(column).filter(rows).to_numpy(zero_copy_only=False)
     else:
-        cells = np.asarray(given, None if hasattr(given, "dtype") else object)[rows, column]
+        cells = np.asarray(given, None if hasattr(given, "dtype") else object)[:, column][rows]
     return rows, pairs_of(rounded, _remainders(cells, rounded) + fractions)
 
 

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.records import require
 from nearwood.algorithms.trees import Forest, join
+from nearwood.algorithms.trees.bisection import count_below
 from nearwood.estimators.trees.exact_cells import Pairs, pairs_of, read_column
 from nearwood.frames import is_frame
 
@@ -106,5 +107,5 @@ def rank(given: Any, X: Matrix, cuts: Cuts, has_layout: bool) -> Matrix:
     ranked: Any = X.astype(np.float64)
     for column, own in cuts.items():
         rows, pairs = read_column(given, X, column, has_layout)
-        ranked[rows, column] = own.searchsorted(pairs)
+        ranked[:, column][rows] = count_below(own, pairs)
     return ranked
