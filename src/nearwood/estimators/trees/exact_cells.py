@@ -58,7 +58,7 @@ def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
         pairs = read_column(given, X, column, has_layout)[1]
         # Sorting pairs is slow, and most such columns show without it that they lost nothing.
         if pairs.imag.any() and not np.diff(np.sort(pairs.real)).all():
-            distinct = np.unique(pairs, sorted=True)
+            distinct = np.unique(pairs)
             if not np.diff(distinct.real).all():
                 merged[column] = distinct
     return merged
