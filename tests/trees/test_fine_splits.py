@@ -214,6 +214,14 @@ def test_what_reads_floats_refuses_only_a_model_that_needs_more(export):
     assert export(tree.fit(X, NOISE > 2)) is not None
 
 
+@pytest.mark.parametrize("form", ["int64", "lists", "pandas", "polars"])
+def test_serials_that_float64_holds_split_too_and_a_constant_one_does_not(form):
+    table, y, tree = FORMS[form], STEPS > 120, nearwood.DecisionTreeClassifier(max_depth=1)
+    for serials in (STEPS, 2**53 - 300 + STEPS, BASE + 1000 * STEPS):
+        assert tree.fit(table(serials - BASE), y).score(table(serials - BASE), y) == 1
+    assert tree.fit(table(0 * STEPS), y).feature_importances_[1] == 0
+
+
 def test_a_column_that_loses_nothing_keeps_its_midpoints():
     X = np.array([[0], [2**20], [2**30]]) + BASE + 1
     tree = nearwood.DecisionTreeRegressor(max_depth=1).fit(X, [0, 0, 1])

@@ -37,7 +37,7 @@ def permutation_importances(
         return measure(y[answered], forest.decide(means[answered]).reshape(y[answered].shape))
 
     groups = [[j] for j in range(forest.n_features)] if groups is None else groups
-    is_used = np.isin(np.arange(forest.n_features), forest.codes[forest.codes >= 0] >> 1)
+    is_used = np.isin(np.arange(forest.n_features), forest.split_features)
     unshuffled, random, falls = score(means), np.random.default_rng(seed), np.zeros(len(groups))
     copy = np.empty(0) if isinstance(X, SparseRows) else X.copy()
     for _ in range(n_repeats):

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.scores import accuracy, r2
-from nearwood.algorithms.trees import Forest
 from nearwood.errors import InputError, ParameterError
 from nearwood.estimators.parameters import FLAG, FUNCTION, JOBS, NONE, VERBOSE, share, whole
 from nearwood.estimators.trees.base import GROWTH_RULES
@@ -52,7 +51,7 @@ class Ensemble(Explaining, Permuting):
         kept = self._trees_to_keep(before)
         self._keep_trees(self._extend(kept, X, table, targets, weights))
         self._n_rows = len(table)
-        self._use_out_of_bag(*self._route(X, table), targets, weights)
+        self._use_out_of_bag(X, table, targets, weights)
         return self
 
     def _check_parameters(self) -> None:
@@ -99,11 +98,12 @@ class Ensemble(Explaining, Permuting):
         grown = self._grow(given, X, y, settings, weights=weights, numbers=numbers, on_tree=on_tree)
         return FineForest.joined([kept, grown]) if kept else grown
 
-    def _use_out_of_bag(self, forest: Forest, X: Matrix, y: NDArray[Any], weights: Any) -> None:
+    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
         for name in ("oob_score_", self._out_of_bag_name):
             self.__dict__.pop(name, None)
         if not self.oob_score:
             return
+        forest, X = self._route(given, X)
         if len(forest.n_classes) > 1 and set(forest.n_classes) != {2}:
             raise InputError(
                 "The type of target cannot be used to compute OOB estimates: with several "

@@ -4,6 +4,7 @@ A cell is held as a pair: the float64 that stands for it, and the remainder that
 A pair is a complex number, only because NumPy sorts those by one part and then by the other.
 """
 
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from numbers import Integral
 from typing import Any
@@ -27,26 +28,28 @@ def pairs_of(rounded: NDArray[Any], remainders: NDArray[Any]) -> Pairs:
     return pairs
 
 
-def read_column(
-    given: Any, X: Dense, column: int, has_layout: bool
-) -> tuple[NDArray[np.bool_], Pairs]:
-    """Which rows have a finite value in a column, and those values.
+def read_columns(
+    given: Any, X: Dense, columns: Collection[int], has_layout: bool
+) -> Iterator[tuple[int, NDArray[np.bool_], Pairs]]:
+    """For each of some columns: its position, which rows have a finite value, and those values.
 
     X is the caller's table, `given`, as floats. With a frame's layout, its times are microseconds.
     """
-    rows = np.isfinite(X[:, column])
-    rounded, fractions = X[:, column][rows].astype(np.float64, copy=False), np.zeros(1)
-    if has_layout and (times := ticks_of(columns_of(given)[column])):
-        ticks, size = times
-        cells = ticks // size
-        fractions = (ticks - cells * size) / size
-    elif is_frame(given):
-        cells = cells_at(columns_of(given)[column], rows)
-    elif hasattr(given, "itercolumns"):  # An Arrow table, which one gap would turn into floats.
-        cells = given.column(column).filter(rows).to_numpy(zero_copy_only=False)
-    else:
-        cells = np.asarray(given, None if hasattr(given, "dtype") else object)[:, column][rows]
-    return rows, pairs_of(rounded, _remainders(cells, rounded) + fractions)
+    sources = _sources(given) if columns else ()
+    for column in columns:
+        source, rows = sources[column], np.isfinite(X[:, column])
+        rounded, fractions = X[:, column][rows].astype(np.float64, copy=False), np.zeros(1)
+        if has_layout and (times := ticks_of(source)):
+            ticks, size = times
+            cells = ticks // size
+            fractions = (ticks - cells * size) / size
+        elif is_frame(given):
+            cells = cells_at(source, rows)
+        elif isinstance(source, np.ndarray):
+            cells = source[rows]
+        else:
+            cells = source.filter(rows).to_numpy(zero_copy_only=False)
+        yield column, rows, pairs_of(rounded, _remainders(cells, rounded) + fractions)
 
 
 def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
@@ -54,14 +57,22 @@ def merged_columns(given: Any, X: Matrix, has_layout: bool) -> dict[int, Pairs]:
     if X is given or not isinstance(X, np.ndarray) or X.dtype == np.float32:
         return {}
     merged = {}
-    for column in _suspects(given, X, has_layout):
-        pairs = read_column(given, X, column, has_layout)[1]
+    for column, _, pairs in read_columns(given, X, _suspects(given, X, has_layout), has_layout):
         # Sorting pairs is slow, and most such columns show without it that they lost nothing.
         if pairs.imag.any() and not np.diff(np.sort(pairs.real)).all():
             distinct = np.unique(pairs)
             if not np.diff(distinct.real).all():
                 merged[column] = distinct
     return merged
+
+
+def _sources(given: Any) -> Any:
+    """A table's columns, unrounded."""
+    if is_frame(given):
+        return columns_of(given)
+    if hasattr(given, "itercolumns"):  # An Arrow table, which one gap would turn into floats.
+        return given.columns
+    return np.asarray(given, None if hasattr(given, "dtype") else object).T
 
 
 def _suspects(given: Any, X: Dense, has_layout: bool) -> list[int]:

@@ -21,7 +21,7 @@ from nearwood.algorithms.matrices import Matrix
 from nearwood.algorithms.records import require
 from nearwood.algorithms.trees import Forest, join
 from nearwood.algorithms.trees.bisection import count_below
-from nearwood.estimators.trees.exact_cells import Pairs, pairs_of, read_column
+from nearwood.estimators.trees.exact_cells import Pairs, pairs_of, read_columns
 from nearwood.frames import is_frame
 
 Cuts = dict[int, Pairs]  # For each column that is taken by rank, its thresholds in order.
@@ -42,10 +42,10 @@ class FineForest(NamedTuple):
         """In the columns' own units, a forest that was fitted to ranks."""
         if not cuts:
             return cls(forest)
-        thresholds = forest.thresholds.astype(np.float64)
+        thresholds, features = forest.thresholds.astype(np.float64), forest.split_features
         remainders = np.full(len(thresholds), np.inf)
         for column, own in cuts.items():
-            splits = (forest.split_features == column) & np.isfinite(thresholds)
+            splits = (features == column) & np.isfinite(thresholds)
             chosen = own[thresholds[splits].astype(np.intp)]
             thresholds[splits], remainders[splits] = chosen.real, chosen.imag
         return cls.of(replace(forest, thresholds=thresholds), remainders)
@@ -105,7 +105,6 @@ def rank(given: Any, X: Matrix, cuts: Cuts, has_layout: bool) -> Matrix:
     if not isinstance(X, np.ndarray):
         given, X = given if is_frame(given) else given.toarray(), X.to_dense()
     ranked: Any = X.astype(np.float64)
-    for column, own in cuts.items():
-        rows, pairs = read_column(given, X, column, has_layout)
-        ranked[:, column][rows] = count_below(own, pairs)
+    for column, rows, pairs in read_columns(given, X, cuts, has_layout):
+        ranked[:, column][rows] = count_below(cuts[column], pairs)
     return ranked

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearwood.algorithms.matrices import Matrix
-from nearwood.algorithms.trees import Forest, shapley
+from nearwood.algorithms.trees import shapley
 from nearwood.algorithms.trees.permutation import permutation_importances
 from nearwood.algorithms.trees.quantiles import fit_errors
 from nearwood.errors import InputError, ParameterError
@@ -108,11 +108,12 @@ class Quantiles(TreeModel):
         if self.quantiles and not self.bootstrap:
             raise ParameterError("quantiles=True needs out-of-bag rows. Set bootstrap=True.")
 
-    def _use_out_of_bag(self, forest: Forest, X: Matrix, y: NDArray[Any], weights: Any) -> None:
+    def _use_out_of_bag(self, given: Any, X: Matrix, y: NDArray[Any], weights: Any) -> None:
         self._errors = None
         if self.quantiles:
-            self._errors = fit_errors(forest, X, y, weights=weights, threads=self._threads)
-        super()._use_out_of_bag(forest, X, y, weights)
+            forest, table = self._route(given, X)
+            self._errors = fit_errors(forest, table, y, weights=weights, threads=self._threads)
+        super()._use_out_of_bag(given, X, y, weights)
 
     def _keep_trees(self, grown: FineForest) -> None:
         if grown.remainders is not None or vars(self).get("_remainders") is not None:
